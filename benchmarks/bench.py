@@ -14,6 +14,7 @@ from pinxit.catalogue.reader import read_catalogue
 from pinxit.evidence.panel import Panel, Subject
 from pinxit.evidence.splits import final
 from pinxit.request import Request
+from pinxit.results import CACHE
 from pinxit.steps.machine import inspect_machine
 from pinxit.steps.step import Runner
 from pinxit.store import open_store
@@ -98,7 +99,7 @@ def open_bench(collection: Path, method: str, options: argparse.Namespace, artis
         settings=options.settings,
     )
     study = read_study(request)
-    runner, chosen = Runner(open_store(study.out).inside("cache")), study.method(method)
+    runner, chosen = Runner(open_store(study.out).inside(CACHE)), study.method(method)
     survey = survey_collection(study, runner)
     return Bench(study, survey, tile_study(chosen, study, survey, inspect_machine([chosen]), runner), runner)
 

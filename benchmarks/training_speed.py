@@ -33,7 +33,7 @@ from pinxit.methods.slices import Slices5, balance
 from pinxit.methods.window_cnn import WindowCnn
 from pinxit.training.device import device, device_name, precision
 from pinxit.training.loop import Recipe
-from pinxit.training.stopping import Split, fair_split
+from pinxit.training.stopping import PatchSplit, fair_split
 
 THREADS = 8
 
@@ -60,16 +60,16 @@ def fit_all(method: Method, folds: Sequence[Sequence[Example]], seed: int = 0) -
         return list(pool.map(partial(method.fit, seed=seed), folds))
 
 
-def patches_in(splits: Sequence[Split], recipe: Recipe) -> int:
+def patches_in(splits: Sequence[PatchSplit], recipe: Recipe) -> int:
     return recipe.epochs * sum(int(mask.sum()) for split in splits for mask in split.training)
 
 
-def datasets(split: Split, on_device: bool) -> list[torch.utils.data.TensorDataset]:
+def datasets(split: PatchSplit, on_device: bool) -> list[torch.utils.data.TensorDataset]:
     return [baseline.dataset(split.examples, masks, on_device) for masks in (split.training, split.stopping)]
 
 
 def baseline_rate(
-    build: Callable[[], torch.nn.Module], splits: Sequence[Split], recipe: Recipe, on_device: bool
+    build: Callable[[], torch.nn.Module], splits: Sequence[PatchSplit], recipe: Recipe, on_device: bool
 ) -> float:
     seconds = 0.0
     for split in splits:
@@ -86,7 +86,7 @@ def compare_training(
     method: WindowCnn | Slices5,
     build: Callable[[], torch.nn.Module],
     folds: Sequence[Sequence[Example]],
-    splits: Sequence[Split],
+    splits: Sequence[PatchSplit],
     baseline_folds: int,
 ) -> None:
     recipe, few = method.recipe(), splits[:baseline_folds]
@@ -144,6 +144,7 @@ def sieve(options: argparse.Namespace) -> None:
 
 
 def collection_works(method: WindowCnn, folder: Path, artist: str) -> list[Example]:
+    """Not by the product's own steps, so that this too runs on a GPU machine that has only torch and OpenCV."""
     with (folder / "works.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["artist"]]
     images = [cv2.imread(str(folder / row["file"]), cv2.IMREAD_COLOR_RGB) for row in rows]

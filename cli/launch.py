@@ -9,10 +9,9 @@ from contextlib import contextmanager
 from cli.bars import showing_progress
 from deployments.server import prefect_server
 from flows.names import TAG
+from pinxit.activity import running
 from pinxit.catalogue.reader import read_catalogue
 from pinxit.request import Request
-from pinxit.results import CACHE
-from pinxit.steps.step import Runner
 from pinxit.store import open_store
 from pinxit.study import list_collection, read_study
 from pinxit.survey import labels_of, survey_collection, too_few
@@ -25,8 +24,11 @@ def launching(request: Request) -> Iterator[None]:
     listing = list_collection(study.collection, study.out)
     catalogue = read_catalogue(open_store(study.collection), listing, study.artist)
     if catalogue.problems or too_few(labels_of(catalogue.entries), study.artist):
-        with showing_progress():  # this raises them, with those of the photographs
-            survey_collection(study, Runner(open_store(study.out).inside(CACHE)), catalogue)
+        with (
+            showing_progress(),
+            running(study.out) as runner,
+        ):  # this raises them, with those of the photographs
+            survey_collection(study, runner, catalogue)
     with flowing(study.name):
         yield
 

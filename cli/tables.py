@@ -14,7 +14,8 @@ from rich.table import Table
 from pinxit.drawing.caveat import CAVEAT
 from pinxit.findings import Finding
 from pinxit.naming import counted
-from pinxit.results import Run
+from pinxit.results import IS_REFERENCE, Run
+from pinxit.summary import accuracies, figures
 
 if TYPE_CHECKING:
     from pinxit.check import Checked
@@ -47,11 +48,7 @@ def show_scores(scores: pl.DataFrame) -> None:
         [
             f"  {row['region']}" if row["region"] else row["file"],
             row["method"],
-            *(
-                ["", ""]
-                if row["score"] is None
-                else [f"{row['score']:.2f}", f"{row['ci_low']:.2f} to {row['ci_high']:.2f}"]
-            ),
+            *figures(row),
             row["verdict"],
         ]
         for row in scores.sort("file", maintain_order=True).head(MOST_ROWS).to_dicts()
@@ -74,17 +71,10 @@ def show_findings(findings: Sequence[Finding], most: int | None = None) -> None:
 
 
 def show_run(run: Run) -> None:
-    judged = run.scores.filter(pl.col("role").is_in(["questioned", "control"]))
+    judged = run.scores.filter(~IS_REFERENCE)
     if len(judged):
         show_scores(judged)
-    print()
-    for method, metrics in run.metrics.items():
-        works = metrics["works"]
-        low, high = works["intervals"]["accuracy"]
-        print(
-            f"{method} gets {works['accuracy']:.0%} of {works['count']} held-out reference works "
-            f"right ({low:.0%} to {high:.0%})."
-        )
+    print("", *accuracies(run), sep="\n")
     show_findings(run.record.findings, MOST_OF_A_KIND)
     if changes := run.record.changes:
         print(

@@ -3,11 +3,14 @@
 from prefect import flow
 
 from flows.outcome import plainly
-from flows.studying import conclude, running
+from flows.page import show_run
+from pinxit.activity import running
 from pinxit.request import Request
 from pinxit.study import read_study
+from pinxit.studying import conclude
 from pinxit.survey import survey_collection
 from tasks.runner import task_runner
+from tasks.steps import fan_out, inspect
 
 
 @flow(task_runner=task_runner(), persist_result=False)
@@ -15,5 +18,7 @@ from tasks.runner import task_runner
 def attribute(request: Request) -> str:
     """Say how much each questioned work resembles the artist's own. Gives the address of the run."""
     study = read_study(request)
-    with running(study) as runner:
-        return conclude(study, survey_collection(study, runner), runner).store.address
+    with running(study.out, fan_out) as runner:
+        run = conclude(study, survey_collection(study, runner), runner, inspect)
+    show_run(run)
+    return run.store.address

@@ -17,9 +17,10 @@ from pinxit.changes import described
 from pinxit.drawing.caveat import CAVEAT
 from pinxit.evidence.reading import WHOLE
 from pinxit.findings import Finding
-from pinxit.results import Run, heatmap_key
+from pinxit.results import IS_REFERENCE, Run, heatmap_key
 from pinxit.steps.draw import TRIPTYCH
 from pinxit.store import concurrently
+from pinxit.summary import accuracies, figures
 
 MOST_ROWS, MOST_SENTENCES, MOST_HEATMAPS = 60, 20, 6
 HEATMAP_PIXELS = 1000
@@ -41,10 +42,7 @@ def sentences(heading: str, lines: Sequence[str]) -> str:
 def score_table(scores: pl.DataFrame) -> str:
     lines = ["| Photograph | Region | Method | Score | 95% interval | Verdict |", "|---" * 6 + "|"]
     for row in scores.sort("file", maintain_order=True).head(MOST_ROWS).to_dicts():
-        numbers = ["", ""]
-        if row["score"] is not None:
-            numbers = [f"{row['score']:.2f}", f"{row['ci_low']:.2f} to {row['ci_high']:.2f}"]
-        cells = [row["file"], row["region"], row["method"], *numbers, row["verdict"]]
+        cells = [row["file"], row["region"], row["method"], *figures(row), row["verdict"]]
         lines.append(f"| {' | '.join(map(text, cells))} |")
     more = f"{len(scores) - MOST_ROWS} more rows are in scores.csv. " * (len(scores) > MOST_ROWS)
     return "\n".join([*lines, "", more + CAVEAT])
@@ -82,17 +80,13 @@ def show(key: str, *parts: str) -> None:
 
 
 def show_run(run: Run) -> None:
-    judged, changes = run.scores.filter(pl.col("role").is_in(["questioned", "control"])), run.record.changes
-    accuracies = [
-        f"{method} gets {each['works']['accuracy']:.0%} of {each['works']['count']} held-out works right."
-        for method, each in run.metrics.items()
-    ]
+    judged, changes = run.scores.filter(~IS_REFERENCE), run.record.changes
     show(
         "scores",
         report_link(run, "the report"),
         f"## Resemblance to {text(run.record.catalogue.artist)}",
         score_table(judged if len(judged) else run.scores),
-        sentences("Reference works", accuracies),
+        sentences("Reference works", accuracies(run)),
         sentences("What changed since the last run", changes.inputs if changes else []),
         sentences("What moved", [described(move) for move in changes.moves] if changes else []),
         findings(run.record.findings),

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from flows.names import REFRESHED, resource_id
 from flows.outcome import plainly
-from flows.page import MOST_ROWS
-from flows.studying import conclude, running
+from flows.page import MOST_ROWS, show_run
+from pinxit.activity import running
 from pinxit.changes import described, input_changes
 from pinxit.errors import BadInput
 from pinxit.naming import counted
@@ -18,9 +18,11 @@ from pinxit.request import Request
 from pinxit.results import Run, pointed_to
 from pinxit.store import open_store
 from pinxit.study import read_study
+from pinxit.studying import conclude
 from pinxit.survey import survey_collection
 from pinxit.uploads import seconds_since_change, settles
 from tasks.runner import task_runner
+from tasks.steps import fan_out, inspect
 
 QUIET_SECONDS = 60
 # A large photograph can come long after the row that lists it. Until then the collection only looks wrong.
@@ -42,7 +44,7 @@ def refresh(request: Request, quiet_seconds: Quiet = QUIET_SECONDS) -> State[Any
             name="Waiting", message="Files are still arriving. The next refresh will look again."
         )
     study = read_study(request)  # study.toml may have been among them
-    with running(study) as runner:
+    with running(study.out, fan_out) as runner:
         try:
             survey = survey_collection(study, runner)
         except BadInput as error:
@@ -52,7 +54,8 @@ def refresh(request: Request, quiet_seconds: Quiet = QUIET_SECONDS) -> State[Any
         latest = pointed_to(open_store(study.out))
         if latest and not input_changes(latest.record, study, survey):
             return Completed(name="Unchanged", message=f"Nothing has changed since run {latest.id}.")
-        run = conclude(study, survey, runner)
+        run = conclude(study, survey, runner, inspect)
+    show_run(run)
     return Completed(message=_announce(run, study.name))
 
 

@@ -32,7 +32,7 @@ Tolerance = Annotated[
 def regress(results: Results, tolerance: Tolerance = None) -> State[Any]:
     """Replay the accepted run from its photographs, with no cache, and compare every known attribution."""
     accepted = accepted_run(results)
-    regression = replay(accepted, tolerance, fan_out, lambda methods: inspect.submit(methods).result())
+    regression = replay(accepted, tolerance, fan_out, inspect)
     headline, faults = regression.headline, regression.faults
     page.show(
         "regression",

@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from pinxit.errors import BadInput, Failure
-from pinxit.store import Store
+from pinxit.results import CACHE
+from pinxit.steps.step import Execute, Runner, in_threads
+from pinxit.store import Store, open_store
 
 SIGNS, RUNNING, PRUNING = "signs", ".running", ".pruning"
 RENEW_SECONDS = 30
@@ -49,9 +51,10 @@ def fresh_signs(cache: Store, kind: str) -> set[str]:
 
 
 @contextmanager
-def in_progress(cache: Store, run_id: str) -> Iterator[None]:
-    """Keep pruning away from this run and from the cache, after waiting for one that has begun."""
-    with signed(cache, run_id + RUNNING):
-        while fresh_signs(cache, PRUNING):
+def running(results: str, execute: Execute = in_threads) -> Iterator[Runner]:
+    """A runner on the cache of these results. Pruning keeps away meanwhile; one that has begun is waited for."""
+    runner = Runner(open_store(results).inside(CACHE), execute)
+    with signed(runner.cache, runner.id + RUNNING):
+        while fresh_signs(runner.cache, PRUNING):
             time.sleep(1)
-        yield
+        yield runner

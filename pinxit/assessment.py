@@ -16,6 +16,7 @@ from pinxit.evidence.reading import WHOLE, Reading
 from pinxit.findings import Finding
 from pinxit.geometry import Box
 from pinxit.naming import counted, listed
+from pinxit.results import IS_REFERENCE
 from pinxit.survey import Survey
 from pinxit.trial import Trial
 
@@ -129,9 +130,7 @@ def _patches(trial: Trial) -> pl.DataFrame:
 
 def held_out_works(scores: pl.DataFrame) -> pl.DataFrame:
     """A row for each method and reference work: `autograph`, and the mean `score` of its photographs."""
-    wholes = scores.filter(
-        pl.col("role").is_in(["autograph", "comparative"]), pl.col("score").is_not_null(), region=WHOLE
-    )
+    wholes = scores.filter(IS_REFERENCE, pl.col("score").is_not_null(), region=WHOLE)
     return wholes.group_by("method", "work", maintain_order=True).agg(
         pl.col("score").mean(), autograph=pl.col("role").first() == "autograph"
     )
@@ -168,7 +167,7 @@ def measure_trial(trial: Trial, assessment: Assessment) -> dict[str, Any]:
 
 def disagreements(scores: pl.DataFrame) -> list[Finding]:
     """Where methods put a work that is no reference, or a region of it, on opposite sides."""
-    judged = scores.filter(pl.col("role").is_in(["questioned", "control"]), pl.col("score").is_not_null())
+    judged = scores.filter(~IS_REFERENCE, pl.col("score").is_not_null())
     findings = []
     for (file, region), rows in judged.group_by("file", "region", maintain_order=True):
         if (rows["score"] >= MIDPOINT).n_unique() > 1:

@@ -1,6 +1,7 @@
 """What differs between a study as it is and an earlier run of it."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Container, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -54,6 +55,13 @@ def _flat(study: Study) -> Mapping[str, Any]:
 
 def input_changes(before: Record, study: Study, survey: Survey) -> list[str]:
     return [*photograph_changes(before, survey).values(), *setting_changes(before.settings, study)]
+
+
+def tells_only_of(change: str, files: Container[str]) -> bool:
+    """Whether one of those sentences names no other photograph, and no address, as that of the weights is."""
+    if about := re.match(r"(?s)(.*) (?:was added|was removed|was replaced|changed in the catalogue)", change):
+        return about[1] in files
+    return bool(re.match(r"The setting (?![\w-]+\.weights )", change))
 
 
 def moves(before: pl.DataFrame, scores: pl.DataFrame, tolerance: float = NOTICEABLE) -> list[Move]:

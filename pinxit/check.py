@@ -5,21 +5,20 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from pinxit.activity import running
 from pinxit.catalogue.entries import Entry
-from pinxit.drawing.contact_sheet import Card, contact_sheet
+from pinxit.drawing.contact_sheet import Slide, contact_sheet
 from pinxit.findings import Finding
 from pinxit.geometry import Box, fit_within, rescale
-from pinxit.results import CACHE
 from pinxit.steps.ingest import read_paint, read_preview
 from pinxit.steps.machine import Machine
-from pinxit.steps.step import Runner
 from pinxit.store import Store, concurrently, open_store
 from pinxit.study import Study
 from pinxit.survey import Survey, survey_collection
 from pinxit.trial import Tiling, plan_study, tiling_findings
 
 SHEETS = "check"
-CARDS_A_SHEET = 100
+SLIDES_A_SHEET = 100
 THUMBNAIL_PIXELS = 400
 
 
@@ -33,18 +32,22 @@ class Checked:
 
 def check(study: Study) -> Checked:
     """Raises `BadInput` with every problem that would stop a run. What it reads, a run need not read again."""
+    with running(study.out) as runner:
+        return _look_over(study, survey_collection(study, runner), runner.cache)
+
+
+def _look_over(study: Study, survey: Survey, cache: Store) -> Checked:
     results = open_store(study.out)
-    cache = results.inside(CACHE)
-    survey = survey_collection(study, Runner(cache))
     no_machine = Machine("", "", {})  # nothing is tiled, so no weights are fetched
-    tilings = [plan_study(study.method(name), study, survey, no_machine, cache) for name in study.methods]
+    tilings = [plan_study(method, study, survey, no_machine, cache) for method in study.chosen]
     sheets = []
-    for page, start in enumerate(range(0, len(survey.entries), CARDS_A_SHEET), 1):
-        cards = concurrently(
-            lambda entry: _card(entry, survey, tilings, cache), survey.entries[start : start + CARDS_A_SHEET]
+    for page, start in enumerate(range(0, len(survey.entries), SLIDES_A_SHEET), 1):
+        slides = concurrently(
+            lambda entry: _slide(entry, survey, tilings, cache),
+            survey.entries[start : start + SLIDES_A_SHEET],
         )
         sheets.append(f"{SHEETS}/contact-sheet-{page}.jpg")
-        results.write(sheets[-1], contact_sheet(cards))
+        results.write(sheets[-1], contact_sheet(slides))
     for stale in results.list(SHEETS).keys() - sheets:
         if stale.startswith(f"{SHEETS}/contact-sheet-"):
             results.delete(stale)
@@ -52,7 +55,7 @@ def check(study: Study) -> Checked:
     return Checked(survey, tilings, findings, [results.address_of(key) for key in sheets])
 
 
-def _card(entry: Entry, survey: Survey, tilings: list[Tiling], cache: Store) -> Card:
+def _slide(entry: Entry, survey: Survey, tilings: list[Tiling], cache: Store) -> Slide:
     photograph = survey.photographs[entry.file]
     shown = Box(0, 0, *fit_within(photograph.frame.size, THUMBNAIL_PIXELS))
     seen = {
@@ -60,7 +63,7 @@ def _card(entry: Entry, survey: Survey, tilings: list[Tiling], cache: Store) -> 
     }
     marked = [(box, name) for name, box in (*seen.items(), *entry.regions.items()) if box != photograph.frame]
     left_out = [tiling.method.name for tiling in tilings if entry.file in tiling.left_out]
-    return Card(
+    return Slide(
         cv2.resize(read_preview(cache, photograph), shown.size, interpolation=cv2.INTER_AREA).astype(
             np.uint8
         ),

@@ -25,7 +25,7 @@ TEST_AUTOGRAPHS = 2
 
 
 @dataclass(frozen=True)
-class Regression:
+class Trend:
     """Of a work's score on the models' false positives. None where fewer than three models, or no spread."""
 
     models: int
@@ -41,12 +41,12 @@ class Corroborated:
     address: str
 
 
-def regress_on(false_positives: ArrayLike, scores: ArrayLike) -> Regression:
+def regress_on(false_positives: ArrayLike, scores: ArrayLike) -> Trend:
     x, y = np.asarray(false_positives, float), np.asarray(scores, float)
     if len(x) < 3 or not np.ptp(x) or not np.ptp(y):
-        return Regression(len(x))
+        return Trend(len(x))
     line = linregress(x, y)
-    return Regression(len(x), float(line.slope), float(line.intercept), float(line.rvalue**2))
+    return Trend(len(x), float(line.slope), float(line.intercept), float(line.rvalue**2))
 
 
 def questioned_kin(survey: Survey) -> frozenset[str]:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 
@@ -18,9 +18,11 @@ def file_slug(file: str) -> str:
     return f"{slug(PurePosixPath(file).stem)}-{hashlib.sha256(file.encode()).hexdigest()[:8]}"
 
 
-def listed(names: Sequence[str], joint: str = "and", most: int = 5) -> str:
+def listed(names: Iterable[str], joint: str = "and", most: int = 5) -> str:
     """`a, b and c`, or `a, b and 7 others`."""
-    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} others"]
+    shown = list(names)
+    if len(shown) > most:
+        shown[most - 1 :] = [f"{len(shown) - most + 1:,} others"]
     return f" {joint} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from pinxit.acceptance import ever_accepted
 from pinxit.activity import PRUNING, RUNNING, SIGNS, fresh_signs, signed
 from pinxit.errors import BadInput
-from pinxit.publish import CACHE_KEYS
-from pinxit.regression import REPLAYS
-from pinxit.results import CACHE, KEPT, RUNS, Run, open_run
+from pinxit.results import CACHE, CACHE_KEYS, KEPT, REPLAYS, RUNS, Run, open_run
 from pinxit.store import Stored, concurrently, open_store
 
 ID = r"\d{8}-\d{6}-\d{6}"

@@ -17,7 +17,17 @@ from pinxit.evidence.splits import FINAL
 from pinxit.findings import Finding
 from pinxit.record import Changes, MethodRecord, Record
 from pinxit.report.page import render_report
-from pinxit.results import KEPT, Run, as_csv, as_json, as_parquet, heatmap_key, point_to, pointed_to
+from pinxit.results import (
+    CACHE_KEYS,
+    KEPT,
+    Run,
+    as_csv,
+    as_json,
+    as_parquet,
+    heatmap_key,
+    point_to,
+    pointed_to,
+)
 from pinxit.steps.canary import Canary
 from pinxit.steps.code_version import library_versions
 from pinxit.steps.draw import MAP, TRIPTYCH, Draw
@@ -32,7 +42,6 @@ from pinxit.survey import Survey
 from pinxit.trial import Trial, tiling_findings
 
 PASSAGES_FROM = "dense-probe"
-CACHE_KEYS = "cache-keys.txt"
 
 
 def draw(trial: Trial, scores: pl.DataFrame, runner: Runner) -> dict[str, str]:

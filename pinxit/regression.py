@@ -1,27 +1,24 @@
 """Replay an accepted run from its photographs, and say whether any known attribution has moved."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from pinxit.activity import in_progress
+from pinxit.activity import running
 from pinxit.assessment import assess, measure_trial
 from pinxit.catalogue.entries import Entry
 from pinxit.changes import described, moves
 from pinxit.errors import BadInput, Failure
-from pinxit.methods.method import Method
 from pinxit.naming import counted, listed
-from pinxit.results import CACHE, Run
-from pinxit.steps.machine import Machine, inspect_machine
+from pinxit.results import REPLAYS, Run
+from pinxit.steps.machine import Inspect, inspect_machine
 from pinxit.steps.step import Execute, Runner, in_threads
 from pinxit.store import concurrently
 from pinxit.study import Study, list_collection
 from pinxit.survey import ingest_all, survey_collection
 from pinxit.trial import put_to
-
-REPLAYS = "replays"
 
 
 @dataclass
@@ -53,7 +50,7 @@ def replay(
     accepted: Run,
     tolerance: float | None = None,
     execute: Execute = in_threads,
-    inspect: Callable[[Sequence[Method]], Machine] = inspect_machine,
+    inspect: Inspect = inspect_machine,
 ) -> Regression:
     """Compute the accepted catalogue again with the accepted settings. Uses no cache and publishes no run."""
     record = accepted.record
@@ -63,9 +60,8 @@ def replay(
         entries = _still_there(study, runner, regression)
         try:
             survey = survey_collection(study, runner, replace(record.catalogue, entries=entries))
-            methods = [study.method(name) for name in study.methods]
-            machine = inspect(methods)
-            trials = [put_to(method, study, survey, machine, runner) for method in methods]
+            machine = inspect(study.chosen)
+            trials = [put_to(method, study, survey, machine, runner) for method in study.chosen]
         except BadInput as error:
             if not regression.faults:
                 raise
@@ -88,10 +84,9 @@ def replay(
 @contextmanager
 def _uncached(accepted: Run, execute: Execute) -> Iterator[Runner]:
     """Steps hand their outputs on through a store, and workers share no other, so an empty cache is made in it."""
-    cache = accepted.results.inside(CACHE)
-    runner = Runner(cache, execute)
-    runner.cache = cache.inside(folder := f"{REPLAYS}/{runner.id}")
-    with in_progress(cache, runner.id):
+    with running(accepted.results.address, execute) as runner:
+        cache, folder = runner.cache, f"{REPLAYS}/{runner.id}"
+        runner.cache = cache.inside(folder)
         try:
             yield runner
         finally:
@@ -108,13 +103,8 @@ def _still_there(study: Study, runner: Runner, regression: Regression) -> tuple[
         photograph, known = photographs.get(entry.file), entry.role != "questioned"
         same = photograph and photograph.sha256 == record.inputs[entry.file]
         if known and not same:
-            fate = (
-                "has been replaced"
-                if photograph
-                else "cannot be read"
-                if entry.key in listing
-                else "is missing"
-            )
+            lost = "cannot be read" if entry.key in listing else "is missing"
+            fate = "has been replaced" if photograph else lost
             regression.add(f"The {entry.role} photograph {entry.file} {fate}.", entry.file)
         if same or (known and photograph):
             entries.append(entry)

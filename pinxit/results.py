@@ -18,9 +18,11 @@ from pinxit.record import FORMAT, Record
 from pinxit.steps.ingest import read_preview
 from pinxit.steps.passages import Passage
 from pinxit.steps.step import adapter
-from pinxit.store import Store, open_store
+from pinxit.store import Address, Store, open_store
 
 LATEST, RUNS, CACHE, KEPT = "latest.json", "runs", "cache", "kept"
+CACHE_KEYS, REPLAYS = "cache-keys.txt", "replays"
+IS_REFERENCE = pl.col("role").is_in(["autograph", "comparative"])  # of a row of the scores
 
 
 def heatmap_key(file: str, method: str, suffix: str) -> str:
@@ -99,7 +101,7 @@ def point_to(run: Run, pointer: str = LATEST) -> None:
     run.results.write(pointer, as_json({"run": f"{RUNS}/{run.id}"}))
 
 
-def open_run(address: str) -> Run:
+def open_run(address: Address) -> Run:
     """The latest run in a results folder, or the very run that the address names."""
     store = open_store(address)
     results, _, run_id = store.address.rpartition(f"/{RUNS}/")

@@ -27,11 +27,9 @@ from pinxit.steps.canary import Canary
 from pinxit.steps.ingest import SIGNATURE
 from pinxit.steps.machine import Machine, inspect_machine
 from pinxit.steps.step import Runner, adapter
-from pinxit.store import Store, concurrently, normal_address, open_store
+from pinxit.store import Address, Store, concurrently, normal_address, open_store
 from pinxit.survey import Survey, audit, find_pairs, ingest_all
 from pinxit.trial import Models, plan_tiles, predict, tile, tiling_findings
-
-Address = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Scored:
 
     def save(self, address: Address) -> str:
         """Write the tables, findings and heatmaps in a new folder under `address`, and give its address."""
-        store = open_store(os.fspath(address)).inside(f"scored/{self.id}")
+        store = open_store(address).inside(f"scored/{self.id}")
         files = {
             **self.heatmaps,
             "findings.json": to_json(self.findings, indent=2),
@@ -64,7 +62,7 @@ def score(
     `height_cm` is the painting's, for a study at a physical scale. `weights` is a folder of pretrained
     weights, where they no longer lie where the run found them.
     """
-    run = open_run(os.fspath(results))
+    run = open_run(results)
     addresses = [
         os.fspath(image) for image in ([images] if isinstance(images, str | os.PathLike) else images)
     ]
@@ -72,7 +70,7 @@ def score(
         raise BadInput("Give at least one photograph to score.")
     if height_cm is not None and not 0 < height_cm < 1e5:
         raise BadInput(f"A height of {height_cm} cm is not a painting's.")
-    methods = [run.record.settings.method(name) for name in run.record.methods]
+    methods = run.record.settings.chosen
     methods = [replace(m, weights=weights) if weights and hasattr(m, "weights") else m for m in methods]  # type: ignore[call-arg]
     with tempfile.TemporaryDirectory(prefix="pinxit-") as folder:
         collection, runner = open_store(f"{folder}/photographs"), Runner(open_store(f"{folder}/cache"))

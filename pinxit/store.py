@@ -16,6 +16,7 @@ from pinxit.errors import BadInput, Failure
 
 T = TypeVar("T")
 R = TypeVar("R")
+Address = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -154,9 +155,9 @@ def _unreadable(path: Path, error: OSError) -> str:
     return f"{path} cannot be read: {error.strerror}. Allow it, or move it away."
 
 
-def normal_address(address: str) -> str:
+def normal_address(given: Address) -> str:
     """An address that means the same from any working directory."""
-    address = address.strip()
+    address = os.fspath(given).strip()
     scheme, is_url, rest = address.partition("://")
     if not is_url:
         return str(Path(address).expanduser().resolve())
@@ -175,7 +176,7 @@ def _open(address: str) -> Store:
     return Folder(address)
 
 
-def open_store(address: str) -> Store:
+def open_store(address: Address) -> Store:
     return _open(normal_address(address))
 
 

@@ -5,12 +5,12 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from pinxit.catalogue.spelling import did_you_mean, nearest
 from pinxit.errors import BadInput
 from pinxit.methods.method import Method
 from pinxit.methods.table import DEFAULT_METHOD, METHODS, method_class
@@ -39,6 +39,10 @@ class Study(BaseModel):
     @property
     def name(self) -> str:
         return study_name(self.collection, self.artist)
+
+    @property
+    def chosen(self) -> list[Method]:
+        return [self.method(name) for name in self.methods]
 
     def method(self, name: str) -> Method:
         return TypeAdapter(method_class(name)).validate_python(self.methods[name])
@@ -79,7 +83,7 @@ def read_study(request: Request) -> Study:
         name, is_pair, value = setting.partition("=")
         if not is_pair:
             raise BadInput(f'--set "{setting}" has no value. Write it like window-cnn.epochs=5.')
-        name = tidy(name)
+        name = setting_name(name)
         if name in SHARED:
             given = {key: kept for key, kept in given.items() if not key.endswith(f".{name}")}
         given[name] = value.strip()
@@ -116,14 +120,14 @@ def read_study(request: Request) -> Study:
     return study
 
 
-def tidy(name: str) -> str:
+def setting_name(name: str) -> str:
     """`Window CNN . Epochs` as `window-cnn.epochs`."""
     *method, setting = (part.strip().lower() for part in name.split(".", 1))
     setting = re.sub(r"[\s-]+", "_", setting)
-    return ".".join([*map(_tidy_method, method), "methods" if setting == "method" else setting])
+    return ".".join([*map(_method_name, method), "methods" if setting == "method" else setting])
 
 
-def _tidy_method(name: str) -> str:
+def _method_name(name: str) -> str:
     return re.sub(r"[\s_]+", "-", name.strip().lower())
 
 
@@ -150,7 +154,7 @@ def _study_file(collection: str) -> dict[str, Any]:
     settings = {}
     for outer, value in table.items():
         for inner, leaf in value.items() if isinstance(value, dict) else [("", value)]:
-            setting = tidy(f"{outer}.{inner}" if inner else outer)
+            setting = setting_name(f"{outer}.{inner}" if inner else outer)
             if setting in settings:
                 raise BadInput(f'{name} gives "{setting}" twice. Keep one.')
             settings[setting] = str(leaf) if isinstance(leaf, bool) else leaf  # or `true` would pass for 1
@@ -161,7 +165,7 @@ def _methods(given: Mapping[str, Any], problems: list[str]) -> dict[str, dict[st
     """Every setting of each chosen method. Settings for the other methods are checked too."""
     listed = given.get("methods") or [DEFAULT_METHOD]
     chosen = [
-        _tidy_method(str(name)) for name in (listed if isinstance(listed, list) else str(listed).split(","))
+        _method_name(str(name)) for name in (listed if isinstance(listed, list) else str(listed).split(","))
     ]
     shared = {name: _as_typed(name, given[name]) for name in SHARED if name in given}
     if _validated(_Shared, shared, "", problems) is None:
@@ -206,6 +210,5 @@ def _validated(kind: type, values: Mapping[str, Any], method: str, problems: lis
 
 
 def _unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    close = get_close_matches(name, list(known), 1, 0.8)
-    cure = f'Did you mean "{close[0]}"?' if close else f"There are: {', '.join(sorted(known))}."
+    cure = did_you_mean(nearest(name, known, 0.8), f"There are: {', '.join(sorted(known))}.")
     return f'There is no {kind} "{name}". {cure}'

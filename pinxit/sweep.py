@@ -16,7 +16,7 @@ from pinxit.results import as_csv, as_json
 from pinxit.steps.machine import Machine
 from pinxit.steps.step import Runner
 from pinxit.store import open_store
-from pinxit.study import Study, read_study, tidy
+from pinxit.study import Study, read_study, setting_name
 from pinxit.survey import Survey
 from pinxit.trial import cross_validate, tile_study
 
@@ -35,7 +35,7 @@ class Swept:
 
 def read_variants(request: Request, setting: str, values: Sequence[str]) -> tuple[str, dict[str, Study]]:
     """The setting's full name, and the study at each value. A bare name is a setting of the study's one method."""
-    method, _, name = tidy(setting).rpartition(".")
+    method, _, name = setting_name(setting).rpartition(".")
     if not method:
         method, *others = request.methods or read_study(request).methods
         if others:
@@ -55,9 +55,9 @@ def read_variants(request: Request, setting: str, values: Sequence[str]) -> tupl
 
 def try_value(study: Study, survey: Survey, machine: Machine, runner: Runner) -> pl.DataFrame | BadInput:
     """Each reference work's held-out score, or why this value leaves too few works to score."""
-    [name] = study.methods
+    [method] = study.chosen
     try:
-        tiling = tile_study(study.method(name), study, survey, machine, runner)
+        tiling = tile_study(method, study, survey, machine, runner)
     except BadInput as problem:
         return problem
     return held_out_scores(cross_validate(tiling, study, survey, runner))

@@ -62,5 +62,10 @@ def fan_out(steps: Sequence[Step[Any]]) -> list[bool]:
 
 
 @task(name="inspect machine", cache_policy=NO_CACHE, persist_result=False)
-def inspect(methods: Sequence[Method]) -> Machine:
+def _inspect(methods: Sequence[Method]) -> Machine:
     return inspect_machine(methods)
+
+
+def inspect(methods: Sequence[Method]) -> Machine:
+    """Submitted, so that it tells of the machine where the steps will run."""
+    return _inspect.submit(methods).result()

@@ -5,16 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from pinxit import studying
 from pinxit.demo.collection import ARTIST
-from pinxit.publish import publish
-from pinxit.request import Request
-from pinxit.results import CACHE
-from pinxit.steps.machine import inspect_machine
-from pinxit.steps.step import Runner
-from pinxit.store import open_store
-from pinxit.study import read_study
-from pinxit.survey import survey_collection
-from pinxit.trial import put_to
 
 AWKWARD_TITLE = '<b>Anna</b> & "Maria"'
 
@@ -31,17 +23,7 @@ overlap = 0
 
 
 def run_study(collection, out, methods=("toy",), artist=ARTIST, **request):
-    """What the flow does, in this process and with no server."""
-    study = read_study(
-        Request(collection=str(collection), out=str(out), artist=artist, methods=list(methods), **request)
-    )
-    runner = Runner(open_store(study.out).inside(CACHE))
-    survey = survey_collection(study, runner)
-    chosen = [study.method(name) for name in study.methods]
-    machine = inspect_machine(chosen)
-    return publish(
-        study, survey, [put_to(m, study, survey, machine, runner) for m in chosen], machine, runner
-    )
+    return studying.run_study(collection, artist, methods, out, **request)
 
 
 def pinxit(*arguments, **options):

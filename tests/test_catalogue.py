@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from made_catalogues import PHOTOGRAPHS, REGIONS, TWO, as_csv, as_xlsx, findings, problem, read, roles
 from pinxit.catalogue.entries import Entry
-from pinxit.catalogue.reader import is_photograph
+from pinxit.catalogue.files import is_photograph
 from pinxit.geometry import Box
 
 

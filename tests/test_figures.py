@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 
 from pinxit.drawing.caveat import CAVEAT
 from pinxit.drawing.colours import COLOURINGS
-from pinxit.drawing.contact_sheet import Card, contact_sheet
+from pinxit.drawing.contact_sheet import Slide, contact_sheet
 from pinxit.drawing.marks import font, wrap
 from pinxit.drawing.plots import corroboration_plot, roc_plot, sweep_plot
 from pinxit.drawing.triptych import triptych
@@ -113,9 +113,9 @@ def test_a_contact_sheet_hatches_just_what_is_not_paint(lettering):
     thumbnail = np.full((100, 200, 3), GREEN, np.uint8)
     thumbnail[:, 150:] = MAGENTA
     paint = np.ones((100, 200), bool)
-    whole = contact_sheet([Card(thumbnail, paint, ["a.jpg"])])
+    whole = contact_sheet([Slide(thumbnail, paint, ["a.jpg"])])
     paint[:, :50] = False
-    part = contact_sheet([Card(thumbnail, paint, ["a/" * 90 + "b.jpg"], [(Box(150, 0, 50, 50), "Head")])])
+    part = contact_sheet([Slide(thumbnail, paint, ["a/" * 90 + "b.jpg"], [(Box(150, 0, 50, 50), "Head")])])
     left, top, width, height = where(whole, GREEN, 60)
     np.testing.assert_allclose(where(part, GREEN, 60), (left + width / 3, top, width * 2 / 3, height), atol=3)
     assert "Head" in lettering
@@ -124,7 +124,7 @@ def test_a_contact_sheet_hatches_just_what_is_not_paint(lettering):
 
 def test_a_contact_sheet_shows_every_card(lettering):
     shapes = [(1 + index * 3, 300 - index * 3) for index in range(100)]
-    cards = [Card(np.zeros((*shape, 3), np.uint8), np.ones(shape, bool), [str(shape)]) for shape in shapes]
+    cards = [Slide(np.zeros((*shape, 3), np.uint8), np.ones(shape, bool), [str(shape)]) for shape in shapes]
     assert opened(contact_sheet(cards)).format == "JPEG"
     assert lettering[-100:] == [str(shape) for shape in shapes]
 

@@ -5,13 +5,16 @@ import pytest
 
 from pinxit import activity
 from pinxit.acceptance import accept
-from pinxit.activity import PRUNING, in_progress, signed
+from pinxit.activity import PRUNING, running, signed
+from pinxit.check import check
 from pinxit.demo.collection import BY_MASTER
 from pinxit.errors import BadInput
 from pinxit.pruning import prune
+from pinxit.request import Request
 from pinxit.results import CACHE, Run, open_run, point_to
 from pinxit.scoring import score
 from pinxit.store import open_store
+from pinxit.study import read_study
 from studies import run_study
 from unattended import toy_collection
 
@@ -58,6 +61,16 @@ def test_what_is_left_is_all_that_the_next_run_and_scoring_need(history, results
     assert [steps[stage]["computed"] for stage in ("ingest", "tile", "fit")] == [0, 0, 0]
 
 
+def test_a_photograph_that_came_back_before_a_pruning_is_read_again(history, results, runs, tmp_path):
+    collection = shutil.copytree(history[0] / "collection", tmp_path / "collection")
+    (collection / "regions.csv").write_text(
+        f"file,region,left,top,width,height\n{BY_MASTER},crop,0,0,500,400"
+    )
+    check(read_study(Request(collection=str(collection), out=results.address)))
+    prune(results.address, keep=1)
+    assert run_study(collection, results.address).record.steps["ingest"]["computed"] == 1
+
+
 def test_a_run_that_was_ever_accepted_and_the_latest_are_spared_with_their_cache(results, runs):
     accept(Run(results, runs[1]).store.address)
     accept(Run(results, runs[3]).store.address)
@@ -102,10 +115,10 @@ def test_a_run_in_progress_keeps_its_files_and_the_whole_cache_until_it_is_dead(
 
 
 def test_a_run_waits_for_a_pruning_that_has_begun(tmp_path):
-    cache, begun = open_store(str(tmp_path)), threading.Event()
+    cache, begun = open_store(tmp_path / CACHE), threading.Event()
 
     def run():
-        with in_progress(cache, LATER):
+        with running(str(tmp_path)):
             begun.set()
 
     with signed(cache, "a" + PRUNING):

@@ -3,6 +3,7 @@ import io
 import json
 import os
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import polars as pl
@@ -289,6 +290,15 @@ def test_all_problems_are_told_at_once(again):
         run()
     missing, cut_short, off_the_edge = raised.value.args
     assert FIRST in missing and SECOND in cut_short and "runs off the photograph" in off_the_edge
+
+
+def test_a_photograph_that_could_not_be_opened_once_is_tried_again(small_collection, tmp_path, monkeypatch):
+    with monkeypatch.context() as outage, pytest.raises(BadInput, match="Input/output error"):
+        outage.setattr(
+            "pinxit.photographs.decode.open_scan", Mock(side_effect=OSError(5, "Input/output error"))
+        )
+        run_study(small_collection, tmp_path / "results")
+    assert computed(run_study(small_collection, tmp_path / "results"))["ingest"] == 9
 
 
 def test_fewer_than_two_works_a_side_is_refused(small_collection, tmp_path):

@@ -16,7 +16,7 @@ from pinxit.methods.sieve import entropy, sift, tile_entropies
 from pinxit.methods.slices import Slices5, Slices8, balance
 from pinxit.methods.slices_network import EIGHT, FIVE, SlicesNetwork, _convolve_in_pairs
 from pinxit.training import layers
-from pinxit.training.stopping import Split
+from pinxit.training.stopping import PatchSplit
 
 SMALL = Scale(256)  # tiles of 100 px
 
@@ -136,7 +136,7 @@ def test_balance_gives_twelve_works_as_many_tiles_as_33_and_loses_no_work():
         Example(Tiles(tile_grid(size, 350, 0.94), None), str(n), n < 12) for n, size in enumerate(sizes)
     ]
     masks = [np.ones(len(example.tiles.boxes), bool) for example in examples]
-    split, (comparative, autograph) = balance(Split(examples, masks, masks), 0.94)
+    split, (comparative, autograph) = balance(PatchSplit(examples, masks, masks), 0.94)
     counts = [mask.sum() for mask in split.training]
     assert sum(counts[:12]) == pytest.approx(sum(counts[12:]), rel=0.05) and min(counts) == 1
     assert (comparative, autograph) == pytest.approx((1 - 0.06 * (32 / 12) ** 0.5, 0.94), abs=0.003)

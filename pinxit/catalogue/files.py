@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from pinxit.catalogue.sheet import Remarks, Row
-from pinxit.catalogue.spelling import did_you_mean, nearest, quoted, some_of, tidy
+from pinxit.catalogue.spelling import did_you_mean, nearest, quoted, tidy
 from pinxit.errors import BadInput
 from pinxit.findings import Finding
+from pinxit.naming import listed
 from pinxit.store import Folder, Store, Stored
 
 SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".ptif", ".btf", ".webp", ".avif"}
@@ -82,7 +83,7 @@ class Files:
         if len(exact) == 1:
             return exact[0]
         if exact:
-            cause = f"could be any of {some_of(map(quoted, exact))}. Rename all but one."
+            cause = f"could be any of {listed(map(quoted, exact), 'or')}. Rename all but one."
         elif not typed:
             cause = "names no file. Give the photograph's path, or delete the row."
         elif path.is_absolute() or ".." in path.parts or re.match(r"~|[a-zA-Z][\w+.-]*:/", str(path)):
@@ -108,10 +109,10 @@ class Files:
                 )
         return set(by_name.values())
 
-    def remark_on_the_unread(self, listed: set[str]) -> None:
+    def remark_on_the_unread(self, catalogued: set[str]) -> None:
         """Pictures that a user may take to be in the study, and are not."""
         unread = [
-            k for k in self.keys if PurePosixPath(k).suffix.lower() in UNREAD_SUFFIXES and k not in listed
+            k for k in self.keys if PurePosixPath(k).suffix.lower() in UNREAD_SUFFIXES and k not in catalogued
         ]
         if unread:
             message = (

@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 from pinxit.catalogue.attribution import Standing, identity, may_mean, standing
 from pinxit.catalogue.entries import Catalogue, Entry
-from pinxit.catalogue.files import Files, is_photograph, shown
+from pinxit.catalogue.files import Files, shown
 from pinxit.catalogue.measures import UNKNOWN, centimetres
 from pinxit.catalogue.regions import with_regions
 from pinxit.catalogue.sheet import Remarks, Row, read_sheet
-from pinxit.catalogue.spelling import did_you_mean, nearest, quoted, some_of, tidy, words
+from pinxit.catalogue.spelling import did_you_mean, nearest, quoted, tidy, words
 from pinxit.errors import BadInput
 from pinxit.findings import Finding
+from pinxit.naming import listed
 from pinxit.store import Store, Stored
-
-__all__ = ["is_photograph", "read_catalogue"]
 
 REQUIRED = ("file", "artist")
 OPTIONAL = ("work", "use", "title", "genre", "source", "height_cm", "width_cm")
@@ -121,7 +120,7 @@ def _studied(artist: str, claims: list[Claim], remarks: Remarks) -> str:
         return spellings[identity(artist)]
     present = sorted(spellings.values())
     cure = (
-        f"The collection has {some_of(map(quoted, present), 30)}."
+        f"The collection has {listed(map(quoted, present), most=30)}."
         if present
         else "No photograph has an artist: list them in works.csv, or give each artist a sub-folder."
     )
@@ -146,7 +145,7 @@ def _attributed(claims: list[Claim], artist: str, remarks: Remarks) -> list[Clai
         if stands is Standing.VARIANT and artist in by_name:
             places = list(dict.fromkeys(claim.place for claim in group))
             remarks.problems.append(
-                f"{some_of(places, 3)}: {quoted(name)} would count as another painter. "
+                f"{listed(places, most=3)}: {quoted(name)} would count as another painter. "
                 f"{did_you_mean(artist)} If they are two, give each a first name or dates."
             )
             continue

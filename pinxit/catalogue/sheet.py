@@ -12,9 +12,10 @@ from zipfile import BadZipFile, ZipFile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from pinxit.catalogue.spelling import did_you_mean, nearest, quoted, some_of, tidy, words
+from pinxit.catalogue.spelling import did_you_mean, nearest, quoted, tidy, words
 from pinxit.errors import BadInput
 from pinxit.findings import Finding
+from pinxit.naming import listed
 from pinxit.store import Store, Stored
 from pinxit.text import decode_text
 
@@ -135,7 +136,7 @@ def _check_header(
     if unusable:
         raise BadInput(*unusable)
     if others:
-        message = f"These columns of {name} are not used: {some_of(map(quoted, others))}."
+        message = f"These columns of {name} are not used: {listed(map(quoted, others), most=12)}."
         remarks.findings.append(Finding("unused-columns", (), message))
 
 
@@ -177,7 +178,7 @@ def _workbook_grid(data: bytes, name: str, required: Sequence[str]) -> Grid:
         ) from error
     tables = [title for title, grid in grids.items() if _header(grid, required)[0] == len(required)]
     if len(tables) > 1:
-        raise BadInput(f"{name} has a table on several sheets: {some_of(map(quoted, tables))}. Keep one.")
+        raise BadInput(f"{name} has a table on several sheets: {listed(map(quoted, tables))}. Keep one.")
     return max(grids.values(), key=lambda grid: _header(grid, required)[0], default=[])
 
 

@@ -34,8 +34,3 @@ def quoted(text: str) -> str:
 
 def did_you_mean(choice: str | None, otherwise: str = "") -> str:
     return f"Did you mean {quoted(choice)}?" if choice else otherwise
-
-
-def some_of(items: Iterable[str], most: int = 12) -> str:
-    listed = list(items)
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")

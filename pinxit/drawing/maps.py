@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from pinxit.drawing.png import png
 from pinxit.geometry import Box, Boxes, Size, rescale
 
-MAP_SUFFIX = ".png"
 WHITE = 65535
 
 

@@ -18,7 +18,7 @@ from pinxit.methods.windows import Windows
 from pinxit.training.device import device, precision
 from pinxit.training.lanes import beside_fits
 from pinxit.training.layers import initialise
-from pinxit.training.loop import Store, in_batches, probabilities, train
+from pinxit.training.loop import Gatherer, in_batches, probabilities, train
 from pinxit.training.patches import gather_features, gather_pixels
 
 BACKBONE = "mobilenetv2_100.ra_in1k"
@@ -82,14 +82,14 @@ class MobileNet(Windows):
         if self.layers == "all":
             recipe = replace(recipe, learning_rate=recipe.learning_rate * GENTLER)
         return train(
-            lambda: self._network(seed), self._store, self.split(examples, seed, stop_on), recipe, seed
+            lambda: self._network(seed), self._gatherer, self.split(examples, seed, stop_on), recipe, seed
         )
 
     def predict(self, model: Model, tiles: Tiles) -> Prediction:
-        return Prediction(probabilities(lambda: self._network(0), model, self._store, tiles, self.batch))
+        return Prediction(probabilities(lambda: self._network(0), model, self._gatherer, tiles, self.batch))
 
     @property
-    def _store(self) -> Store:
+    def _gatherer(self) -> Gatherer:
         return gather_pixels if self.layers == "all" else gather_features
 
     def _network(self, seed: int) -> Classifier:

@@ -17,7 +17,7 @@ from pinxit.methods.slices_network import EIGHT, FIVE, Block, SlicesNetwork
 from pinxit.training.layers import initialise
 from pinxit.training.loop import Recipe, probabilities, train
 from pinxit.training.patches import gather_pixels
-from pinxit.training.stopping import Mask, Split, fair_split
+from pinxit.training.stopping import Mask, PatchSplit, fair_split
 
 PX_PER_CM = (25, 20, 16, 12.5, 10, 8, 6.4, 5, 4, 1)
 SIDES = (1600, 1280, 1024, 800, 640, 512, 400, 320, 256, 200, 160, 128)
@@ -133,7 +133,7 @@ class Slices8(Slices):
     )
 
 
-def balance(split: Split, overlap: float) -> tuple[Split, tuple[float, float]]:
+def balance(split: PatchSplit, overlap: float) -> tuple[PatchSplit, tuple[float, float]]:
     """Lower the training overlap of the side with more tiles until both have about as many.
 
     Also returns the overlaps: comparative, then autograph. The other side keeps the scoring overlap.

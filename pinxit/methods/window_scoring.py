@@ -25,7 +25,7 @@ AT_ONCE = 1024  # patches; bounds memory at any overlap
 RIM = np.r_[0:8, PATCH - 8 : PATCH]
 EPSILON = 1e-5  # batch norm's
 
-Layer = tuple[torch.Tensor, torch.Tensor]
+Convolution = tuple[torch.Tensor, torch.Tensor]
 
 
 class Strips(NamedTuple):
@@ -54,7 +54,7 @@ def canvas_logits(model: Model, pixels: NDArray[np.uint8], boxes: Boxes) -> torc
     return logits
 
 
-def _folded(model: Model, block: int) -> Layer:
+def _folded(model: Model, block: int) -> Convolution:
     """A convolution with its batch norm folded in."""
     gain = model[f"norm{block}.weight"] / np.sqrt(model[f"norm{block}.running_var"] + EPSILON)
     bias = model[f"norm{block}.bias"] - model[f"norm{block}.running_mean"] * gain
@@ -73,7 +73,11 @@ def _strips(origins: NDArray[np.int32]) -> tuple[Strips, Strips]:
 
 
 def _share(
-    words: torch.Tensor, rows: Strips, columns: Strips, layers: tuple[Layer, Layer], head: torch.Tensor
+    words: torch.Tensor,
+    rows: Strips,
+    columns: Strips,
+    layers: tuple[Convolution, Convolution],
+    head: torch.Tensor,
 ) -> torch.Tensor:
     """What these cells add to each patch's logit."""
     pieces = words[_tensor(rows.pixels)[:, None, :, None], _tensor(columns.pixels)[None, :, None, :]]

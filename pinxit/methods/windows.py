@@ -8,7 +8,7 @@ from pinxit.geometry import Box, Boxes, tile_grid, wholly_on
 from pinxit.methods.method import Example, Method, Picture, View, require
 from pinxit.methods.scale import Extent, Scale, highest_step
 from pinxit.training.loop import Recipe
-from pinxit.training.stopping import Split, fair_split, paper_split
+from pinxit.training.stopping import PatchSplit, fair_split, paper_split
 
 CANVASES = (640, 512, 448, 384, 320, 256, 192, 128)
 PATCH = 64
@@ -59,5 +59,5 @@ class Windows(Method):
         boxes = tile_grid((width, height), PATCH, self.overlap)
         return boxes[wholly_on(boxes, picture.paint)]
 
-    def split(self, examples: Sequence[Example], seed: int, stop_on: Sequence[Example]) -> Split:
+    def split(self, examples: Sequence[Example], seed: int, stop_on: Sequence[Example]) -> PatchSplit:
         return paper_split(examples, seed, stop_on) if self.follows_paper else fair_split(examples, seed)

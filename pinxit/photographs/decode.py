@@ -15,9 +15,7 @@ from pinxit.errors import BadInput
 from pinxit.geometry import Box, Size
 from pinxit.photographs.colour import profile_name, to_srgb
 from pinxit.photographs.formats import open_scan
-from pinxit.photographs.scan import MAX_FILE_BYTES, Scan, Unreadable, check_limits
-
-__all__ = ["MAX_FILE_BYTES", "Header", "decode", "read_header"]
+from pinxit.photographs.scan import Scan, Unreadable, check_limits
 
 STRIP_PIXELS = 2_000_000
 TRAITS = (

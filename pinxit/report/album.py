@@ -21,7 +21,7 @@ BYTES_A_PIXEL = 0.3  # of the square that a picture may fill, so that busy brush
 
 
 @dataclass
-class Picture:
+class Illustration:
     box: Box  # what it shows of the photograph
     longest: int  # pixels, at most
     retouch: Callable[[Pixels], Pixels] | None
@@ -31,7 +31,7 @@ class Picture:
 class Album:
     def __init__(self, run: Run) -> None:
         self._kept, self._photographs = run.kept, run.record.photographs
-        self._wanted: dict[str, list[Picture]] = defaultdict(list)
+        self._wanted: dict[str, list[Illustration]] = defaultdict(list)
 
     def ask(
         self,
@@ -39,8 +39,8 @@ class Album:
         longest: float,
         box: Box | None = None,
         retouch: Callable[[Pixels], Pixels] | None = None,
-    ) -> Picture:
-        picture = Picture(box or self._photographs[file].frame, round(longest), retouch)
+    ) -> Illustration:
+        picture = Illustration(box or self._photographs[file].frame, round(longest), retouch)
         self._wanted[file].append(picture)
         return picture
 

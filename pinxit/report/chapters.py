@@ -15,7 +15,7 @@ from pinxit.drawing.colours import COLOURINGS, DEFAULT_COLOURING, Pixels
 from pinxit.drawing.maps import flat_cells, probability_map
 from pinxit.drawing.triptych import STACKED_ABOVE, three_panels
 from pinxit.geometry import Box, Boxes, Size
-from pinxit.report.album import Album, Picture
+from pinxit.report.album import Album, Illustration
 from pinxit.report.verdicts import Card
 from pinxit.results import Run
 from pinxit.steps.passages import Match, Passage
@@ -30,18 +30,18 @@ STEPS = 1000  # the map keeps, and shows, three decimals
 @dataclass(frozen=True)
 class Comparison:
     passage: Passage
-    picture: Picture
-    matches: dict[str, list[tuple[str, Picture]]]  # files and their passages, by side
+    picture: Illustration
+    matches: dict[str, list[tuple[str, Illustration]]]  # files and their passages, by side
 
 
 @dataclass(frozen=True)
 class Chapter:
     card: Card
-    photograph: Picture
-    still: Picture  # the first method's overlay, for readers without scripts
+    photograph: Illustration
+    still: Illustration  # the first method's overlay, for readers without scripts
     maps: dict[str, dict[str, Any]]  # by method
     comparisons: list[Comparison]
-    locator: Picture | None  # shows where the passages lie
+    locator: Illustration | None  # shows where the passages lie
 
     @property
     def is_wide(self) -> bool:
@@ -60,7 +60,7 @@ def chapters(cards: list[Card], run: Run, album: Album) -> list[Chapter]:
         .partition_by("file", "method", as_dict=True)
     )
 
-    def passage(match: Match) -> tuple[str, Picture]:
+    def passage(match: Match) -> tuple[str, Illustration]:
         return match.file, album.ask(match.file, PASSAGE_PIXELS * shrink, match.box)
 
     made = []

@@ -1,20 +1,17 @@
 """What a report may tell. The rest of the report sees a run's works only through this."""
 
-import re
 import unicodedata
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from pinxit.catalogue.entries import Entry
+from pinxit.changes import tells_only_of
 from pinxit.errors import BadInput
 from pinxit.findings import Finding
 from pinxit.naming import listed
 from pinxit.record import Changes
 from pinxit.results import Run
-
-ABOUT_A_FILE = re.compile(r"(.*) (?:was added|was removed|was replaced|changed in the catalogue)", re.S)
-ABOUT_A_SETTING = re.compile(r"The setting (?![\w-]+\.weights )")  # the weights' folder is an address
 
 
 @dataclass(frozen=True)
@@ -36,13 +33,9 @@ def disclose(run: Run, only: str | None) -> Disclosure:
     shown = {entry.file: entry for entry in entries if entry.role != "questioned" or entry.work == work}
 
     # What is known to be harmless is kept: a removed or unread file may be another questioned work.
-    def may_tell(change: str) -> bool:
-        about = ABOUT_A_FILE.match(change)
-        return about[1] in shown if about else bool(ABOUT_A_SETTING.match(change))
-
     changes = record.changes and replace(
         record.changes,
-        inputs=list(filter(may_tell, record.changes.inputs)),
+        inputs=[change for change in record.changes.inputs if tells_only_of(change, shown)],
         moves=[move for move in record.changes.moves if move.file in shown],
     )
     findings = [

@@ -11,8 +11,9 @@ from pinxit.catalogue.entries import Entry
 from pinxit.evidence.metrics import MIDPOINT
 from pinxit.evidence.reading import WHOLE
 from pinxit.evidence.rules import SIDES
-from pinxit.report.album import Album, Picture
+from pinxit.report.album import Album, Illustration
 from pinxit.report.disclosure import Disclosure
+from pinxit.results import IS_REFERENCE
 
 PICTURED_MISTAKES, MISTAKE_PIXELS = 12, 240
 COLUMNS = 60  # across the plot; works that share one are stacked
@@ -38,7 +39,7 @@ class Showing:
 class Mistake:
     entry: Entry
     scores: dict[str, float]  # by the methods that put it on the wrong side
-    picture: Picture | None
+    picture: Illustration | None
 
 
 def reference_works(told: Disclosure) -> dict[str, Entry]:
@@ -52,7 +53,7 @@ def reference_works(told: Disclosure) -> dict[str, Entry]:
 
 def showings(told: Disclosure, metrics: dict[str, Any]) -> dict[str, Showing]:
     entries, works = reference_works(told), held_out_works(told.scores)
-    scored = told.scores.filter(pl.col("role").is_in(list(SIDES.values())), pl.col("score").is_not_null())
+    scored = told.scores.filter(IS_REFERENCE, pl.col("score").is_not_null())
     made = {}
     for method, measured in metrics.items():
         stacks: Counter[tuple[bool, int]] = Counter()

@@ -9,7 +9,7 @@ from pinxit.evidence import wording
 from pinxit.evidence.panel import Verdict
 from pinxit.evidence.reading import WHOLE
 from pinxit.record import Record
-from pinxit.report.album import Album, Picture
+from pinxit.report.album import Album, Illustration
 from pinxit.report.cautions import by_kind, weakening
 from pinxit.report.disclosure import Disclosure
 
@@ -37,7 +37,7 @@ class Card:
     opinions: dict[str, list[Opinion]]  # by region, the methods that scored the whole first
     cautions: list[str]
     photographs: int  # of its work
-    picture: Picture | None
+    picture: Illustration | None
 
     @property
     def lead(self) -> Opinion:

@@ -12,7 +12,7 @@ from pinxit.evidence.splits import Split
 from pinxit.methods.method import Example, Method, Model, Tiles
 from pinxit.steps.code_version import code_version
 from pinxit.steps.step import Step
-from pinxit.steps.tile import TILES, from_parquet
+from pinxit.steps.tile import read_tiles
 from pinxit.store import Store
 
 MODEL = ".safetensors"
@@ -35,7 +35,7 @@ def _tiles_bytes(tiles: Tiles) -> int:
 
 @cached(LRUCache(REMEMBERED_BYTES, _tiles_bytes), condition=threading.Condition())
 def _training_tiles(cache: Store, key: str, method: Method) -> Tiles:
-    return method.for_training(from_parquet(cache.read(key + TILES)))
+    return method.for_training(read_tiles(cache, key))
 
 
 def _model_bytes(model: Model) -> int:

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,9 @@ from pinxit.audit.likeness import Signature, signature
 from pinxit.catalogue.entries import Entry
 from pinxit.errors import BadInput
 from pinxit.geometry import Box, Size, fit_within, rescale
-from pinxit.photographs.decode import MAX_FILE_BYTES, decode, read_header
+from pinxit.photographs.decode import decode, read_header
 from pinxit.photographs.ground import find_paint
+from pinxit.photographs.scan import MAX_FILE_BYTES
 from pinxit.steps.code_version import code_version
 from pinxit.steps.step import Step, adapter, digest
 from pinxit.store import Store, Stored
@@ -93,10 +95,14 @@ class Ingest(Step[Photograph | str]):
     def inputs(self) -> tuple[object, ...]:
         return self.collection.address_of(self.stored.key), self.stored.stamp, self._treatment()
 
+    def stands(self, result: Photograph | str, stored: Container[str]) -> bool:
+        """A file may be refused for a passing reason, and what was made of it may have been pruned."""
+        return isinstance(result, Photograph) and f"{result.key}.json" in stored
+
     def run(self) -> bool:
         name = self.entry.file
         if self.stored.size > MAX_FILE_BYTES:
-            return self.keep(f"{name} is over the limit of {MAX_FILE_BYTES / 2**30:.0f} GB. Save it smaller.")
+            return self.keep(f"{name} is over the limit of {MAX_FILE_BYTES // 10**9} GB. Save it smaller.")
         with self.collection.local(self.stored.key) as path:
             try:
                 sha256 = hash_file(path)

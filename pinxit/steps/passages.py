@@ -12,7 +12,7 @@ from pinxit.steps.code_version import code_version
 from pinxit.steps.ingest import read_preview
 from pinxit.steps.predict import Predict
 from pinxit.steps.step import Step
-from pinxit.steps.tile import TILES, Tile, from_parquet
+from pinxit.steps.tile import Tile, read_tiles
 
 End = Literal["most", "least"]
 EACH_END = 2  # passages of each kind for a photograph
@@ -36,7 +36,7 @@ class Passage:
 
 def _passages(tile: Tile) -> tuple[Boxes, NDArray[np.float32], NDArray[np.float32]]:
     """The fullest blocks of up to 3 × 3 patches: their boxes, their features, and each one's weights on the patches."""
-    tiles = from_parquet(tile.cache.read(tile.key + TILES))
+    tiles = read_tiles(tile.cache, tile.key)
     corners, sizes = tiles.boxes[:, :2], tiles.boxes[:, 2:]
     member = (np.abs(corners[:, None] - corners) < 1.5 * np.median(sizes, axis=0)).all(axis=2)
     member = member[member.sum(axis=1) == member.sum(axis=1).max()]

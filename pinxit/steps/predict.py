@@ -6,7 +6,7 @@ from pinxit.evidence.reading import Reading, read
 from pinxit.steps.code_version import code_version
 from pinxit.steps.fit import read_model
 from pinxit.steps.step import Step
-from pinxit.steps.tile import TILES, Tile, from_parquet
+from pinxit.steps.tile import Tile, read_tiles
 from pinxit.store import Store
 
 
@@ -28,7 +28,7 @@ class Predict(Step[Reading]):
 
     def run(self) -> bool:
         tile = self.tile
-        tiles = from_parquet(self.cache.read(tile.key + TILES))
+        tiles = read_tiles(self.cache, tile.key)
         predictions = {
             split: tile.method.predict(read_model(self.store, key), tiles)
             for split, key in self.models.items()

@@ -4,7 +4,7 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from copy import copy
@@ -54,6 +54,10 @@ class Step(ABC, Generic[T]):
     @cached_property
     def key(self) -> str:
         return f"{self.stage}/{digest(*self.inputs())}"
+
+    def stands(self, result: T, stored: Container[str]) -> bool:
+        """Whether a stored result may be used again. `stored` has the keys of its stage."""
+        return True
 
     def keep(self, result: T, attachments: Mapping[str, bytes] | None = None) -> bool:
         """Store the result, and files under the same key with these suffixes."""
@@ -119,15 +123,24 @@ class Runner:
         started, stage = monotonic(), steps[0].stage
         stored = self.cache.list(stage)
         distinct = {step.key: step for step in steps}
-        missing = [step for key, step in distinct.items() if f"{key}.json" not in stored]
+        results = _results([step for key, step in distinct.items() if f"{key}.json" in stored])
+        missing = [
+            step
+            for key, step in distinct.items()
+            if key not in results or not step.stands(results[key], stored)
+        ]
         computed = 0
         if missing:
             progress.tell(progress.Begun(title or stage, len(missing)))
             computed = sum(self.execute(missing))
-        results = concurrently(lambda step: step.result(), steps)
+            results |= _results(missing)
         self.keys.update(distinct)
         tally = self.tallies[stage]
         tally.computed += computed
         tally.reused += len(steps) - computed
         tally.seconds += monotonic() - started
-        return results
+        return [results[step.key] for step in steps]
+
+
+def _results(steps: Sequence[Step[T]]) -> dict[str, T]:
+    return dict(concurrently(lambda step: (step.key, step.result()), steps))

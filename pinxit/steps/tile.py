@@ -51,6 +51,10 @@ def from_parquet(data: bytes) -> Tiles:
     return Tiles(boxes, arrays.pop("descriptor"), features, arrays)
 
 
+def read_tiles(cache: Store, key: str) -> Tiles:
+    return from_parquet(cache.read(key + TILES))
+
+
 @dataclass(frozen=True, eq=False)
 class Tile(Step[int]):
     """Its result is the number of patches. With none, there is no Parquet file."""

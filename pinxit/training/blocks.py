@@ -15,8 +15,8 @@ from pinxit.training.device import device, precision
 from pinxit.training.lanes import is_out_of_memory
 from pinxit.training.layers import as_images
 
-Block = Callable[..., torch.Tensor]
-_chosen: dict[str, Block] = {}
+Operation = Callable[..., torch.Tensor]
+_chosen: dict[str, Operation] = {}
 _choosing = threading.Lock()
 
 
@@ -41,7 +41,7 @@ def _plain_biased_pool(values: torch.Tensor, bias: torch.Tensor) -> torch.Tensor
     return (functional.max_pool2d(as_images(values), 2).permute(0, 2, 3, 1) + bias.to(values.dtype)).relu_()
 
 
-def _try_normed_block(block: Block) -> None:
+def _try_normed_block(block: Operation) -> None:
     values = torch.ones((1, 64, 64, 8), dtype=torch.int8, device=device())
     for filters in (16, 32):
         weight = torch.ones((filters, values.shape[3], 3, 3), device=device(), requires_grad=True)
@@ -49,12 +49,12 @@ def _try_normed_block(block: Block) -> None:
     values.sum().backward()
 
 
-def _try_biased_pool(block: Block) -> None:
+def _try_biased_pool(block: Operation) -> None:
     values = torch.ones((1, 2, 2, 32), dtype=precision(), device=device(), requires_grad=True)
     block(values, torch.ones(32, device=device())).sum().backward()
 
 
-def _quickest(kernel: str, plain: Block, attempt: Callable[[Block], None]) -> Block:
+def _quickest(kernel: str, plain: Operation, attempt: Callable[[Operation], None]) -> Operation:
     """Triton needs a C compiler and a recent GPU, and the only sure test of either is to try."""
     if device().type != "cuda" or precision() != torch.bfloat16:
         return plain

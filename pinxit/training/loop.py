@@ -18,13 +18,13 @@ from pinxit.training.device import device
 from pinxit.training.lanes import Lane, beside_fits, exclusive, in_lane
 from pinxit.training.layers import DRAWS, mixed_precision, restore
 from pinxit.training.patches import Gather
-from pinxit.training.stopping import Split
+from pinxit.training.stopping import PatchSplit
 
 ROUND = 4  # steps to a launch, so that a GPU seldom waits for the interpreter
 FEWEST_ROUNDS = 2  # to an epoch, or patience would run out on a handful of patches before anything is learnt
 GPU_VALUES = 2**24  # scored at once
 
-Store = Callable[[Sequence[Tiles]], Gather]
+Gatherer = Callable[[Sequence[Tiles]], Gather]
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,15 @@ class Recipe:
         require(0 <= self.l2 <= 1, "l2 must be from 0 to 1")
 
 
-def train(build: Callable[[], nn.Module], store: Store, split: Split, recipe: Recipe, seed: int) -> Model:
+def train(
+    build: Callable[[], nn.Module], gatherer: Gatherer, split: PatchSplit, recipe: Recipe, seed: int
+) -> Model:
     """Fit a network with Adam, and return its weights from the epoch with the lowest stopping loss."""
-    return in_lane(lambda lane: _Fit(build(), store, split, recipe, seed).run(lane))
+    return in_lane(lambda lane: _Fit(build(), gatherer, split, recipe, seed).run(lane))
 
 
 def probabilities(
-    build: Callable[[], nn.Module], model: Model, store: Store, tiles: Tiles, batch: int
+    build: Callable[[], nn.Module], model: Model, gatherer: Gatherer, tiles: Tiles, batch: int
 ) -> NDArray[np.float32]:
     """Score each patch of a photograph on its own."""
     if not len(tiles.boxes):
@@ -57,7 +59,7 @@ def probabilities(
 
     def score() -> NDArray[np.float32]:
         numbers = torch.arange(len(tiles.boxes), device=device())
-        return _logits(restore(build(), model), store([tiles]), numbers, batch).sigmoid().cpu().numpy()
+        return _logits(restore(build(), model), gatherer([tiles]), numbers, batch).sigmoid().cpu().numpy()
 
     return beside_fits(score)
 
@@ -94,9 +96,11 @@ def _logits(network: nn.Module, gather: Gather, numbers: torch.Tensor, batch: in
 
 
 class _Fit:
-    def __init__(self, network: nn.Module, store: Store, split: Split, recipe: Recipe, seed: int) -> None:
+    def __init__(
+        self, network: nn.Module, gatherer: Gatherer, split: PatchSplit, recipe: Recipe, seed: int
+    ) -> None:
         self.network, self.recipe, self.random = network.to(device()), recipe, np.random.default_rng(seed)
-        self.gather = store([example.tiles for example in split.examples])
+        self.gather = gatherer([example.tiles for example in split.examples])
         self.labels = torch.from_numpy(split.labels()).to(device())
         self.weights, watched = split.weights(split.training), split.weights(split.stopping)
         self.watched = torch.from_numpy(np.flatnonzero(watched)).to(device())

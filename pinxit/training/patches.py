@@ -23,14 +23,14 @@ def gather_pixels(photographs: Sequence[Tiles]) -> Gather:
     # A pixel padded to a machine word moves as one element, and suits the convolutions too.
     word = torch.int32 if channels <= 4 else torch.int64
     starts = np.cumsum([0] + [picture.shape[0] * picture.shape[1] for picture in pictures])
-    store = torch.zeros((starts[-1], word.itemsize), dtype=torch.int8, device=device())
+    held = torch.zeros((starts[-1], word.itemsize), dtype=torch.int8, device=device())
     places = []
     for tiles, picture, start, end in zip(photographs, pictures, starts, starts[1:], strict=False):
-        store[start:end, :channels] = signed(picture).flatten(0, 1)
+        held[start:end, :channels] = signed(picture).flatten(0, 1)
         (left, top), width = tiles.boxes[:, :2].T.astype(np.int64), picture.shape[1]
         places.append(np.stack([start + top * width + left, np.full_like(top, width)], axis=1))
     table = torch.from_numpy(np.concatenate(places)).to(device())
-    runs, lines = store.view(word).flatten().unfold(0, side, 1), torch.arange(side, device=device())
+    runs, lines = held.view(word).flatten().unfold(0, side, 1), torch.arange(side, device=device())
 
     def gather(numbers: torch.Tensor) -> torch.Tensor:
         first, width = table[numbers].split(1, dim=1)
@@ -41,6 +41,6 @@ def gather_pixels(photographs: Sequence[Tiles]) -> Gather:
 
 def gather_features(photographs: Sequence[Tiles]) -> Gather:
     """Batches (n, d) of the features that `prepare` kept."""
-    store = torch.from_numpy(np.concatenate([np.asarray(tiles.features) for tiles in photographs]))
-    store = store.to(device())
-    return lambda numbers: store[numbers].float()
+    held = torch.from_numpy(np.concatenate([np.asarray(tiles.features) for tiles in photographs]))
+    held = held.to(device())
+    return lambda numbers: held[numbers].float()

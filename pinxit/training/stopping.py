@@ -20,7 +20,7 @@ Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Split:
+class PatchSplit:
     """For each example, a mask over its patches for each purpose."""
 
     examples: Sequence[Example]
@@ -42,7 +42,7 @@ class Split:
         return weights / weights.sum()
 
 
-def fair_split(examples: Sequence[Example], seed: int) -> Split:
+def fair_split(examples: Sequence[Example], seed: int) -> PatchSplit:
     """Stop on whole works or, where they are too few, on blocks that no training patch touches."""
     examples, random = _with_patches(examples), np.random.default_rng(seed)
     sides = [sorted({each.work for each in examples if each.autograph == side}) for side in (False, True)]
@@ -50,18 +50,18 @@ def fair_split(examples: Sequence[Example], seed: int) -> Split:
         return _by_blocks(examples, sides, random)
     spared = {work for works in sides for work in random.permutation(works)[: len(works) // ENOUGH_WORKS]}
     stopping = [_every(example, example.work in spared) for example in examples]
-    return Split(examples, [~mask for mask in stopping], stopping)
+    return PatchSplit(examples, [~mask for mask in stopping], stopping)
 
 
-def paper_split(examples: Sequence[Example], seed: int, stop_on: Sequence[Example]) -> Split:
+def paper_split(examples: Sequence[Example], seed: int, stop_on: Sequence[Example]) -> PatchSplit:
     """Stop on the very works that will be scored or, with none, on 5% of the patches. Both flatter."""
     examples, random = _with_patches(examples), np.random.default_rng(seed)
     if stop_on := [example for example in stop_on if len(example.tiles.boxes)]:
         stopping = [_every(each, False) for each in examples] + [_every(each, True) for each in stop_on]
-        return Split([*examples, *stop_on], [~mask for mask in stopping], stopping)
+        return PatchSplit([*examples, *stop_on], [~mask for mask in stopping], stopping)
     counts = [len(example.tiles.boxes) for example in examples]
     stopping = [random.permutation(count) < round(count * PAPER_SHARE) for count in counts]
-    return _watchable(Split(examples, [~mask for mask in stopping], stopping))
+    return _watchable(PatchSplit(examples, [~mask for mask in stopping], stopping))
 
 
 def _with_patches(examples: Sequence[Example]) -> list[Example]:
@@ -79,7 +79,7 @@ def _every(example: Example, value: bool) -> Mask:
     return np.full(len(example.tiles.boxes), value)
 
 
-def _by_blocks(examples: list[Example], sides: list[list[str]], random: np.random.Generator) -> Split:
+def _by_blocks(examples: list[Example], sides: list[list[str]], random: np.random.Generator) -> PatchSplit:
     # Two photographs of a work are not aligned, so a block of one may show anywhere in the other. Only
     # works with one photograph give a block; on a side that has none, a work gives up its other photographs.
     photographs = Counter(example.work for example in examples)
@@ -97,7 +97,7 @@ def _by_blocks(examples: list[Example], sides: list[list[str]], random: np.rando
         ),
         strict=True,
     )
-    return _watchable(Split(examples, training, stopping))
+    return _watchable(PatchSplit(examples, training, stopping))
 
 
 def _corner_block(boxes: Boxes, random: np.random.Generator) -> tuple[Mask, Mask]:
@@ -114,10 +114,10 @@ def _corner_block(boxes: Boxes, random: np.random.Generator) -> tuple[Mask, Mask
     return np.ones(len(boxes), bool), np.zeros(len(boxes), bool)
 
 
-def _watchable(split: Split) -> Split:
+def _watchable(split: PatchSplit) -> PatchSplit:
     """Stopping on one side alone would favour it. Where a side can spare nothing, watch the training loss."""
     sides = {each.autograph for each, mask in zip(split.examples, split.stopping, strict=True) if mask.any()}
     if len(sides) == 2:
         return split
     everything = [_every(example, True) for example in split.examples]
-    return Split(split.examples, everything, everything)
+    return PatchSplit(split.examples, everything, everything)
