@@ -2,13 +2,13 @@
 
 python -m benchmarks.run_speed study COLLECTION    against the backbones' bare forward passes
 python -m benchmarks.run_speed many                1,000 simulated photographs against 100
-python -m benchmarks.run_speed scans               every command on 4,000-pixel photographs
+python -m benchmarks.run_speed commands            every command, and the same from Python
+python -m benchmarks.run_speed methods             every method
 python -m benchmarks.run_speed giant               one 20,000 × 15,000 TIFF; give --store s3://BUCKET
 """
 
 import argparse
 import shutil
-import subprocess
 import sys
 import tempfile
 from contextlib import suppress
@@ -26,11 +26,14 @@ from deployments.server import prefect_server
 from pinxit.demo.painter import paint
 from pinxit.methods.dense_features import dense_features
 from pinxit.methods.dense_probe import details_at
+from pinxit.methods.table import METHODS
 from pinxit.report.page import render_report
 from pinxit.results import open_run
 from pinxit.store import concurrently, open_store
 
 HANDS = "master", "workshop"
+SIZES = {"small": ((500, 375), 1), "large": ((1000, 750), 4)}  # as painted, and how many times enlarged
+TRAINED = "window-cnn", "mobilenet", "slices-5", "slices-8"
 
 
 @dataclass(frozen=True)
@@ -42,31 +45,43 @@ class Cost:
         return f"{self.seconds:.1f} s, {self.megabytes:,.0f} MB"
 
 
-def pinxit(title: str, *arguments: object) -> Cost:
-    started = perf_counter()
-    command = [Path(sys.executable).with_name("pinxit"), *map(str, arguments)]
-    process, peak = psutil.Popen(command, stdout=subprocess.DEVNULL), 0
-    while process.poll() is None:  # a child's own record of its peak starts from this process's
-        with suppress(psutil.Error):
-            peak = max(peak, process.memory_info().rss)
-        sleep(0.02)
-    cost = Cost(perf_counter() - started, peak / 2**20)
+def timed(title: str, *command: object) -> Cost:
+    with tempfile.TemporaryFile("w+") as said:
+        started = perf_counter()
+        process, peak = psutil.Popen([*map(str, command)], stdout=said, stderr=said), 0
+        while process.poll() is None:  # a child's own record of its peak starts from this process's
+            with suppress(psutil.Error):
+                peak = max(peak, process.memory_info().rss)
+            sleep(0.02)
+        cost = Cost(perf_counter() - started, peak / 1e6)
+        if process.returncode:
+            said.seek(0)
+            sys.exit(said.read())
     print(f"{title}: {cost}", flush=True)
-    if process.returncode:
-        sys.exit("That command failed.")
     return cost
 
 
-def uploaded(folder: Path, store: str) -> str:
-    """The address of the collection: the folder itself, or a copy of it in the store."""
+def pinxit(title: str, *arguments: object) -> Cost:
+    return timed(title, Path(sys.executable).with_name("pinxit"), *arguments)
+
+
+def python(module: str, function: str, *arguments: object) -> Cost:
+    """In a fresh process, so that it pays for its imports as a command does."""
+    program = f"from pinxit.{module} import {function}; {function}(*{arguments!r})"
+    return timed(f"{function}, from Python", sys.executable, "-c", program)
+
+
+def placed(collection: Path, store: str) -> tuple[str, str]:
+    """The address of the collection, copied to the store if there is one, and one for its results."""
     if not store:
-        return str(folder)
-    source, target = open_store(str(folder)), open_store(store).inside(folder.name)
+        return str(collection), f"{collection}-results"
+    source, target = open_store(collection), open_store(store).inside(collection.name)
     concurrently(lambda key: target.copy(source, key, key), source.list())
-    return target.address
+    return target.address, f"{target.address}-results"
 
 
 def painted(folder: Path, count: int, size: tuple[int, int], enlarged: int = 1) -> Path:
+    """That many reference works, and one questioned."""
     for seed in range(count + 1):
         hand = HANDS[seed % 2]
         file = folder / (hand if seed < count else "questioned") / f"{seed}.jpg"
@@ -81,9 +96,8 @@ def forward_seconds(results: str) -> float:
     photographs = list(record.photographs.values())
     details = details_at(record.methods["dense-probe"].scale)
     for photograph in [photographs[0], *photographs]:
-        pixels = np.random.default_rng(0).integers(
-            0, 256, (*(n // 8 for n in photograph.size[::-1]), 3), np.uint8
-        )
+        shape = *(n // 8 for n in photograph.size[::-1]), 3
+        pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
         started = perf_counter()
         dense_features(pixels, details, (12, 12), "")
         spent.append(perf_counter() - started)
@@ -91,14 +105,13 @@ def forward_seconds(results: str) -> float:
 
 
 def study(folder: Path, options: argparse.Namespace) -> None:
-    collection = Path(
-        shutil.copytree(options.collection, folder / "collection", copy_function=shutil.copyfile)
-    )
+    collection = shutil.copytree(options.collection, folder / "study", copy_function=shutil.copyfile)
     collection.chmod(0o755)
-    address, out = uploaded(collection, options.store), f"{options.store or folder}/results"
+    address, out = placed(collection, options.store)
     run = "run", address, "--artist", first_artist(collection), "--out", out
-    cold, unchanged = pinxit("cold", *run), pinxit("nothing changed", *run)
-    forward = forward_seconds(out)
+    cold = pinxit("cold", *run)
+    print(open_run(out).record.timings)
+    unchanged, forward = pinxit("nothing changed", *run), forward_seconds(out)
     first, *rest = painted(folder / "added", 4, (1100, 900)).rglob("*.jpg")
     open_store(address).write(first.name, first.read_bytes())
     one_more = pinxit("one questioned work added", *run)
@@ -118,27 +131,26 @@ def study(folder: Path, options: argparse.Namespace) -> None:
 def many(folder: Path, options: argparse.Namespace) -> None:
     costs = []
     for count in (100, 1000):
-        address, out = (
-            uploaded(painted(folder / str(count), count, (288, 240)), options.store),
-            f"{options.store or folder}/results-{count}",
-        )
-        costs.append(pinxit(f"{count} photographs", "run", address, "--artist", HANDS[0], "--out", out))
+        address, out = placed(painted(folder / str(count), count, (288, 240)), options.store)
+        run = "run", address, "--artist", HANDS[0], "--out", out
+        costs.append(pinxit(f"{count} photographs", *run))
         print(open_run(out).record.timings)
+        pinxit("nothing changed", *run)
+        pinxit("score", "score", out, f"{address}/questioned/{count}.jpg")
     print(
         f"{costs[1].seconds / costs[0].seconds:.1f} times the time, "
         f"{costs[1].megabytes / costs[0].megabytes:.2f} times the memory"
     )
 
 
-def scans(folder: Path, options: argparse.Namespace) -> None:
-    address, out = (
-        uploaded(painted(folder / "scans", 6, (1000, 750), 4), options.store),
-        f"{options.store or folder}/results",
-    )
-    common = address, "--artist", HANDS[0], "--out", out
+def commands(folder: Path, options: argparse.Namespace) -> None:
+    address, out = placed(painted(folder / "commands", 6, *SIZES[options.size]), options.store)
+    common, questioned = (address, "--artist", HANDS[0], "--out", out), f"{address}/questioned/6.jpg"
     pinxit("check", "check", *common)
     pinxit("run", "run", *common)
-    pinxit("score", "score", out, f"{address}/questioned/6.jpg")
+    python("studying", "run_study", address, HANDS[0], [], f"{out}-python")
+    pinxit("score", "score", out, questioned)
+    python("scoring", "score", out, questioned)
     pinxit("report", "report", out, "--work", "6.jpg", "--out", folder / "one.html")
     pinxit("corroborate", "corroborate", *common)
     pinxit("sweep", "sweep", *common, "ridge", "--values", "0.02,0.2,2")
@@ -147,28 +159,39 @@ def scans(folder: Path, options: argparse.Namespace) -> None:
     pinxit("prune", "prune", out)
 
 
+def methods(folder: Path, options: argparse.Namespace) -> None:
+    """Two epochs and half overlap, or a CPU would need hours. What is left shows any cost but training's."""
+    address, out = placed(painted(folder / "methods", 6, *SIZES[options.size]), options.store)
+    quick = [f"--set={name}.{setting}" for name in TRAINED for setting in ("epochs=2", "overlap=0.5")]
+    for name in METHODS:
+        pinxit(name, "run", address, "--artist", HANDS[0], "--out", f"{out}/{name}", "--method", name, *quick)
+        print(open_run(f"{out}/{name}").record.timings)
+
+
 def giant(folder: Path, options: argparse.Namespace) -> None:
-    collection = painted(folder / "giant", 4, (1500, 1300))
-    address, out = uploaded(collection, options.store), f"{options.store or folder}/results"
+    address, out = placed(painted(folder / "giant", 4, (1500, 1300)), options.store)
     run = "run", address, "--artist", HANDS[0], "--out", out
     pinxit("the other works", *run)
     idle = pinxit("idle: nothing to compute", *run)
     picture = pyvips.Image.new_from_array(paint(99, HANDS[0], (1000, 750)), interpretation="srgb")
-    picture.colourspace("rgb16").resize(20).tiffsave(str(collection / "questioned/giant.tif"))
-    open_store(address).write("questioned/giant.tif", (collection / "questioned/giant.tif").read_bytes())
+    picture.colourspace("rgb16").resize(20).tiffsave(str(folder / "giant.tif"))
+    open_store(address).copy(open_store(folder), "giant.tif", "questioned/giant.tif")
     cost = pinxit("with the TIFF added", *run)
+    print(open_run(out).record.timings)
     print(f"{cost.megabytes - idle.megabytes:,.0f} MB beyond the idle process")
 
 
 def main() -> None:
-    rows = {row.__name__: row for row in (study, many, scans, giant)}
+    rows = {row.__name__: row for row in (study, many, commands, methods, giant)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("row", choices=rows)
     parser.add_argument("collection", nargs="?", type=Path)
+    parser.add_argument("--size", choices=SIZES, default="small", help="of photographs: 500 or 4,000 px")
     parser.add_argument("--store", default="", help="an empty s3:// prefix, to work there instead of on disk")
+    parser.add_argument("--keep", type=Path, help="an empty folder to work in, which is left to look at")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, prefect_server():
-        rows[options.row](Path(folder), options)
+        rows[options.row](options.keep or Path(folder), options)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The `pinxit` command. Commands import what they need when they run, so that `--help` is instant."""
 
+import gc
 import sys
 
 import typer
@@ -23,6 +24,7 @@ for command in (
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # or collecting takes a second of every start, while torch and Prefect load
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
@@ -30,3 +32,5 @@ def main() -> None:
     except (BadInput, Failure) as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1)
+    finally:
+        gc.freeze()  # and as long again at exit

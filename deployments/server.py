@@ -33,7 +33,10 @@ STARTING_SECONDS, WATCHING_SECONDS, FLUSHING_SECONDS, STOPPING_SECONDS = 300, 2,
 @contextmanager
 def prefect_server(port: int = 0) -> Iterator[str]:
     """The address of the API: PREFECT_API_URL, or else the local server's, started on `port` if it is not up."""
-    for name, value in (FLOW_SETTINGS | QUIET).items():
+    os.environ.update(
+        FLOW_SETTINGS
+    )  # whatever the user has set: with slower heartbeats a live run is crashed
+    for name, value in QUIET.items():
         os.environ.setdefault(name, value)
     given = os.environ.get("PREFECT_API_URL", "").strip()
     with nullcontext(given) if given else _local_server(port) as url, _connected(url):

@@ -45,6 +45,11 @@ KEYLESS = (
     *(boto.CredentialRetrievalError, boto.TokenRetrievalError, boto.SSOError),
 )
 KEYS = "Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL"
+# S3 answers these as it does wrong keys, with 403.
+CURES = {
+    "InvalidObjectState": "it is archived. Restore it, and keep it in a storage class that can be read at once.",
+    "RequestTimeTooSkewed": "this machine's clock is far from the store's. Set it right.",
+}
 
 
 @cached({}, condition=threading.Condition())
@@ -99,11 +104,20 @@ class Bucket(Store):
                 raise FileNotFoundError(where) from None
             if code in ("NoSuchBucket", "InvalidBucketName"):
                 raise BadInput(f'{where}: there is no bucket "{self.bucket}". Check its name.') from None
+            if code in CURES:
+                raise BadInput(f"{where}: {CURES[code]}") from None
             if _status(error) in (401, 403) or code in ("ExpiredToken", "InvalidToken"):
                 raise BadInput(f"{where}: the store refused us ({code}). {KEYS}, and the policy.") from None
             raise Failure(f"{where}: the store answered {code}. Earlier results are whole.") from None
         except KEYLESS:
             raise BadInput(f"{where}: there are no keys for S3. {KEYS}, or AWS_PROFILE.") from None
+        except boto.ConfigParseError as error:
+            raise BadInput(f"{error.kwargs['path']} is not a file of AWS settings. Correct it.") from None
+        except boto.SSLError:
+            raise Failure(
+                f"{where}: no secure connection could be made. If the store has a certificate of its own, name "
+                "that in AWS_CA_BUNDLE. If it has none, begin AWS_ENDPOINT_URL with http://."
+            ) from None
         except boto.ParamValidationError:
             raise BadInput(f'{where}: "{self.bucket}" is not a bucket name.') from None
         except (boto.BotoCoreError, *BROKEN) as error:

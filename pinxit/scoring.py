@@ -49,8 +49,7 @@ class Scored:
             "patches.parquet": as_parquet(self.patches),
             "scores.csv": as_csv(self.scores),
         }
-        for key, data in files.items():
-            store.write(key, data)
+        concurrently(lambda key: store.write(key, files[key]), files)
         return store.address
 
 

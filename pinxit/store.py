@@ -4,8 +4,9 @@ import os
 import shutil
 import uuid
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +17,7 @@ from pinxit.errors import BadInput, Failure
 
 T = TypeVar("T")
 R = TypeVar("R")
+AHEAD = 16
 Address = str | os.PathLike[str]
 
 
@@ -178,6 +180,17 @@ def _open(address: str) -> Store:
 
 def open_store(address: Address) -> Store:
     return _open(normal_address(address))
+
+
+def ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Map a function that waits for a store, holding only a few more results than have been taken."""
+    with ThreadPoolExecutor(AHEAD) as pool:
+        waiting: deque[Future[R]] = deque()
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > AHEAD:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
 
 
 def concurrently(function: Callable[[T], R], items: Iterable[T]) -> list[R]:

@@ -93,6 +93,6 @@ def test_painters_with_like_names_stay_two(artist, other):
 
 def test_an_unknown_or_empty_artist_is_told_who_is_there():
     assert problem(read(TWO, artist="Rafael")) == (
-        'No work is by "Rafael". Did you mean "Raphael"? The collection has "Raphael", "Titian".'
+        'No work is by "Rafael". Did you mean "Raphael"? The collection has "Raphael" and "Titian".'
     )
-    assert problem(read(TWO, artist=" ")).endswith('--artist. The collection has "Raphael", "Titian".')
+    assert problem(read(TWO, artist=" ")).endswith('--artist. The collection has "Raphael" and "Titian".')

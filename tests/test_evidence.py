@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 from pinxit.evidence import splits
 from pinxit.evidence.intervals import margin, paper_margin
 from pinxit.evidence.metrics import auc, from_confusion, measure_works
+from pinxit.evidence.neighbourhood import Neighbourhood
 from pinxit.evidence.panel import COPY, PAPER, UNLIKE, Panel, Subject
 from pinxit.evidence.reading import read
 from pinxit.geometry import Box, tile_grid
@@ -175,6 +176,19 @@ def test_a_stranger_or_a_copy_is_never_consistent():
     assert Made().judge(0.85, descriptor=(9, 9)).reasons == (UNLIKE,)
     assert Made().judge(0.85, is_copy=True).reasons == (COPY,)
     assert Made().judge(0.15, descriptor=(9, 9), is_copy=True).verdict == "inconsistent"
+
+
+@pytest.mark.parametrize("works", [200, 1000])
+def test_however_many_the_works_strangers_are_turned_away_and_one_in_ten_of_their_own_kind(works):
+    rng = np.random.default_rng(0)
+    neighbourhood = Neighbourhood(rng.normal(size=(works, 20)), np.arange(works) % 2 == 0)
+    own, strangers = (
+        np.mean(
+            [neighbourhood.is_unlike(each, np.ones(works, bool)) for each in rng.normal(mean, 1, (200, 20))]
+        )
+        for mean in (0, 3)
+    )
+    assert 0.04 < own < 0.2 and strangers == 1
 
 
 def test_the_papers_protocol_gives_its_narrow_interval_and_no_verdict():

@@ -13,7 +13,6 @@ from pinxit.request import Request
 from pinxit.steps.fit import MODEL
 from pinxit.steps.machine import inspect_machine
 from pinxit.steps.step import Runner
-from pinxit.steps.tile import read_tiles
 from pinxit.store import open_store
 from pinxit.study import read_study
 from pinxit.survey import survey_collection
@@ -99,5 +98,5 @@ def test_changing_a_held_out_works_pixels_leaves_its_folds_weights_unchanged(tri
 def test_it_gives_the_same_scores_after_saving_and_loading(fitted):
     trial, never_saved = fitted
     for file, reading in trial.readings.items():
-        tiles = read_tiles(trial.models.store, trial.tiling.tiles[file].key)
+        tiles = trial.tiling.tiles[file].tiles()
         assert trial.tiling.method.predict(never_saved, tiles).patches.tolist() == reading.probabilities

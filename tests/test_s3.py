@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from boto3.s3.transfer import TransferConfig
+from botocore.stub import Stubber
 
 from benchmarks.faulty_s3 import faulty_s3
 from pinxit import s3
@@ -110,6 +111,28 @@ def test_no_keys_are_one_plain_line(bucket, environment, tmp_path):
 def test_an_endpoint_without_its_scheme_is_one_plain_line(bucket, environment):
     environment.setenv("AWS_ENDPOINT_URL", os.environ["AWS_ENDPOINT_URL"].removeprefix("http://"))
     assert_each_fails(open_store(bucket), BadInput, "AWS_ENDPOINT_URL .* malformed")
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"), [("InvalidObjectState", "archived"), ("RequestTimeTooSkewed", "clock")]
+)
+def test_a_refusal_that_is_not_about_keys_names_its_own_cause(bucket, environment, code, cause):
+    with Stubber(s3.client()) as store, pytest.raises(BadInput, match=cause):
+        store.add_client_error("get_object", code, http_status_code=403)
+        open_store(bucket).read("master.tif")
+
+
+def test_a_connection_that_cannot_be_secured_says_so(bucket, environment):
+    environment.setattr(s3, "PATIENCE_SECONDS", 0)
+    environment.setenv("AWS_ENDPOINT_URL", os.environ["AWS_ENDPOINT_URL"].replace("http:", "https:"))
+    with pytest.raises(Failure, match="AWS_CA_BUNDLE"):
+        open_store(bucket).list()
+
+
+def test_a_broken_file_of_aws_settings_is_named(bucket, environment, tmp_path):
+    (tmp_path / "config").write_text("region = eu-west-1")
+    environment.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    assert_each_fails(open_store(bucket), BadInput, "config is not a file of AWS settings")
 
 
 @pytest.mark.parametrize("fault", ["throttle", "drop", "cut"])

@@ -10,7 +10,7 @@ import pytest
 
 from pinxit.errors import BadInput, Failure
 from pinxit.results import open_run
-from pinxit.store import concurrently, open_store
+from pinxit.store import AHEAD, ahead, concurrently, open_store
 from studies import run_study
 
 ODD_KEYS = [
@@ -170,3 +170,11 @@ def test_an_address_with_a_password_is_refused_and_not_repeated(address):
     with pytest.raises(BadInput) as caught:
         open_store(address)
     assert "hunter2" not in str(caught.value)
+
+
+def test_reading_ahead_keeps_the_order_and_holds_little():
+    asked = []
+    for taken, result in enumerate(ahead(lambda number: asked.append(number) or -number, range(100)), 1):
+        assert result == 1 - taken
+        assert len(asked) <= taken + AHEAD
+    assert taken == 100

@@ -1,11 +1,13 @@
 """Whether a work is like the autograph works at all. A classifier must put every stranger on some side."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 USUAL = 0.9  # the share of autograph works that count as like the others
+MOST = 200  # autograph works, evenly chosen: the test holds for any sample of them, and costs its cube
 SLACK = 0.1  # of their variance: what it costs to reach a work only by an extreme blend of them
 FREE = 1e4  # the weight of a constant feature, which makes each blend's weights sum to one
 
@@ -27,6 +29,7 @@ class Neighbourhood:
         ours, theirs = present & self._autograph, present & ~self._autograph
         if ours.sum() < 2 or not theirs.any():
             return False  # too few for any verdict, which is said elsewhere
+        ours = ours & (ours.cumsum() % math.ceil(ours.sum() / MOST) == 0)
         point = np.array(descriptor) - self._centre
         to_references = self._points @ point
         # Inner products among the autograph works, and then the work itself.
@@ -37,9 +40,10 @@ class Neighbourhood:
             ]
         )
         if but_for_hand:
-            hand = (ours / ours.sum() - theirs / theirs.sum()) @ self._points
-            along = np.append((self._points @ hand)[ours], point @ hand) / (np.linalg.norm(hand) or 1)
-            products -= np.outer(along, along)
+            hand = ours / ours.sum() - theirs / theirs.sum()  # as a blend of the works
+            to_hand = self._products @ hand
+            along = np.append(to_hand[ours], to_references @ hand)
+            products -= np.outer(along, along) / max(hand @ to_hand, 1e-12)
         variance = products.diagonal()[:-1].mean() - products[:-1, :-1].mean()
         kernel = products / max(variance, 1e-12) + FREE + SLACK * np.eye(len(products))
         inverse, link = np.linalg.inv(kernel[:-1, :-1]), kernel[-1, :-1]

@@ -34,10 +34,10 @@ def weights_path(name: str, folder: str) -> Path:
         return Path(copy)
     try:
         return Path(hf_hub_download(f"timm/{name}", WEIGHTS_FILE))
-    except OSError as error:
+    except Exception as error:  # a broken download raises the errors of whichever client was fetching it
         raise BadInput(
             f"The weights of {name} are not on this machine and could not be downloaded. Fetch {WEIGHTS_FILE} "
-            f"from huggingface.co/timm/{name} elsewhere, and put it in FOLDER/{name}/, and give "
+            f"from huggingface.co/timm/{name} elsewhere, put it in FOLDER/{name}/, and give "
             "--set weights=FOLDER."
         ) from error
 

@@ -6,6 +6,7 @@ passages of one picture differ are the subject's, and even five works a side sho
 
 import hashlib
 import math
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -37,6 +38,8 @@ PATCHES = 12  # along the side of a square picture
 PASSAGE = 4  # patches along the side of a passage
 MOST_SUBJECTS = 128  # works from which the subject's directions are learned; more add only time
 STEEPNESS = 3  # turns the probe's output, which aims at ±1, into a probability
+
+_solving = threading.Lock()  # one solve fills the cores, and two at once take twice as long as in turn
 
 
 @dataclass(frozen=True)
@@ -106,7 +109,8 @@ class DenseProbe(Method):
         ]
         autograph = np.array([work[0].autograph for work in by_work.values()])
         within = np.concatenate(departures) / math.sqrt(len(departures))
-        slope, intercept = fit_probe(means, within, autograph, self.ridge, self.shrinkage)
+        with _solving:
+            slope, intercept = fit_probe(means, within, autograph, self.ridge, self.shrinkage)
         return {"slope": STEEPNESS * slope, "intercept": np.array([STEEPNESS * intercept], np.float32)}
 
     def predict(self, model: Model, tiles: Tiles) -> Prediction:

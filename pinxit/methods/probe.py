@@ -1,7 +1,6 @@
 """Ridge regression on whitened features. There are more features than rows, so it is solved in the dual."""
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from pinxit.methods.dense_features import WIDTH
@@ -21,25 +20,29 @@ def fit_probe(
 
     `means` is (works, features). `within.T @ within` is the covariance to be discounted.
     """
-    shares = torch.from_numpy(np.where(autograph, 0.5 / autograph.sum(), 0.5 / (~autograph).sum()))
-    centre = shares.float() @ torch.from_numpy(means)
-    centred, nuisance = torch.from_numpy(means) - centre, torch.from_numpy(within)
+    count, shares = len(means), np.where(autograph, 0.5 / autograph.sum(), 0.5 / (~autograph).sum())
+    rows = np.concatenate([means, within])
+    centred, nuisance = rows[:count], rows[count:]
+    centred -= (centre := shares.astype(np.float32) @ means)
 
-    between = shares.float() @ centred.square()
-    variance = (between + STEADYING * nuisance.square().sum(dim=0)).view(-1, WIDTH)
-    floor = 0.01 * variance.mean(dim=1, keepdim=True) + 1e-12  # a channel that never varies has no scale
-    spread = (variance + floor).sqrt().flatten()
-    centred, nuisance = centred / spread, nuisance / spread
-    overlaps = torch.linalg.cholesky(nuisance @ nuisance.T + shrinkage * torch.eye(len(nuisance)))
-    whitened = centred - torch.cholesky_solve(nuisance @ centred.T, overlaps).T @ nuisance
+    weights = np.concatenate([shares, np.full(len(within), STEADYING)], dtype=np.float32)
+    variance = np.einsum("i,ij,ij->j", weights, rows, rows).reshape(-1, WIDTH)
+    floor = 0.01 * variance.mean(axis=1, keepdims=True) + 1e-12  # a channel that never varies has no scale
+    rows /= (spread := np.sqrt(variance + floor).ravel())
 
-    kernel = (centred @ whitened.T).double()
-    size = float(kernel.diagonal() @ shares) + 1e-12
-    inverse = torch.linalg.inv(kernel / size + FREE + torch.diag(ridge / (shares * len(shares))))
-    labels = torch.from_numpy(np.where(autograph, 1.0, -1.0))
+    products = rows @ rows.T  # numpy sees that it is symmetric, and computes only half
+    overlaps, links = products[count:, count:], products[count:, :count]
+    discounted = np.linalg.solve(
+        overlaps + np.float32(shrinkage) * np.eye(len(within), dtype=np.float32), links
+    )
+    kernel = (products[:count, :count] - links.T @ discounted).astype(float)
+    size = kernel.diagonal() @ shares + 1e-12
+    inverse = np.linalg.inv(kernel / size + FREE + np.diag(ridge / (shares * count)))
+    labels = np.where(autograph, 1.0, -1.0)
     duals = inverse @ labels
     # The fit is nearly exact on its own works, and leans to the larger side on any other. So zero is put
     # midway between the two sides as they score when each work is left out.
     left_out = labels - duals / inverse.diagonal()
-    slope = duals.float() @ whitened / (spread * size)
-    return slope.numpy(), float(FREE * duals.sum() - shares @ left_out - centre @ slope)
+    scaled = (duals / size).astype(np.float32)
+    slope = (scaled @ centred - (discounted @ scaled) @ nuisance) / spread
+    return slope, float(FREE * duals.sum() - shares @ left_out - centre @ slope)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pinxit.audit.likeness import Likeness, compare, shortlist
 from pinxit.steps.code_version import code_version
 from pinxit.steps.ingest import read_signature
-from pinxit.steps.step import Step
+from pinxit.steps.step import Step, computing
 from pinxit.store import concurrently
 
 
@@ -42,4 +42,7 @@ class Compare(Step[Likeness | None]):
         return sorted(self.signatures), code_version(__name__)
 
     def run(self) -> bool:
-        return self.keep(compare(*(read_signature(self.cache, key) for key in self.signatures)))
+        first, second = (read_signature(self.cache, key) for key in self.signatures)
+        with computing:
+            likeness = compare(first, second)
+        return self.keep(likeness)

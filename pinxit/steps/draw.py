@@ -11,7 +11,7 @@ from pinxit.evidence.reading import WHOLE
 from pinxit.steps.code_version import code_version
 from pinxit.steps.ingest import read_preview
 from pinxit.steps.predict import Predict
-from pinxit.steps.step import Step
+from pinxit.steps.step import Step, computing
 
 TRIPTYCH, MAP = ".png", ".map.png"
 PRINT_PANEL, REFERENCE_PANEL = 1200, 480
@@ -52,5 +52,7 @@ class Draw(Step[None]):
         tile, reading = self.prediction.tile, self.prediction.result()
         patches = tile.in_photograph(np.array(reading.boxes)), np.array(reading.probabilities)
         preview = read_preview(self.cache, tile.photograph)
-        figure = triptych(preview, tile.photograph.frame, *patches, **self._lettering())
-        return self.keep(None, {TRIPTYCH: figure, MAP: map_file(*patches, tile.photograph.size)})
+        with computing:
+            figure = triptych(preview, tile.photograph.frame, *patches, **self._lettering())
+            bare = map_file(*patches, tile.photograph.size)
+        return self.keep(None, {TRIPTYCH: figure, MAP: bare})

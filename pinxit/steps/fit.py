@@ -11,9 +11,9 @@ from safetensors.numpy import load, save
 from pinxit.evidence.splits import Split
 from pinxit.methods.method import Example, Method, Model, Tiles
 from pinxit.steps.code_version import code_version
-from pinxit.steps.step import Step
+from pinxit.steps.step import Step, computing
 from pinxit.steps.tile import read_tiles
-from pinxit.store import Store
+from pinxit.store import Store, concurrently
 
 MODEL = ".safetensors"
 REMEMBERED_BYTES = 2 * 2**30  # of tiles between folds; a quarter as much of models between photographs
@@ -73,9 +73,12 @@ class Fit(Step[None]):
         return self._parted(), settings, self.split.seed, code_version(__name__, type(self.method).__module__)
 
     def run(self) -> bool:
-        examples, stop_on = (
-            [Example(_training_tiles(self.cache, key, self.method), work, side) for key, work, side in part]
-            for part in self._parted()
-        )
-        model = self.method.fit(examples, self.split.seed, stop_on)
+        def example(reference: Reference) -> Example:
+            tiles = _training_tiles(self.cache, reference.tiles, self.method)
+            return Example(tiles, reference.work, reference.autograph)
+
+        # Even while it reads: tiles that are too many to remember would be held once for every fit that waits.
+        with computing:
+            examples, stop_on = (concurrently(example, part) for part in self._parted())
+            model = self.method.fit(examples, self.split.seed, stop_on)
         return self.keep(None, {MODEL: save({name: array.copy(order="C") for name, array in model.items()})})

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from pydantic_core import to_json
 from safetensors.numpy import load, save
 
 from pinxit.audit.likeness import Signature, signature
@@ -21,7 +20,7 @@ from pinxit.photographs.decode import decode, read_header
 from pinxit.photographs.ground import find_paint
 from pinxit.photographs.scan import MAX_FILE_BYTES
 from pinxit.steps.code_version import code_version
-from pinxit.steps.step import Step, adapter, digest
+from pinxit.steps.step import Step, adapter, computing, digest, write_whole
 from pinxit.store import Store, Stored
 
 PREVIEW_PIXELS = 1600
@@ -108,11 +107,14 @@ class Ingest(Step[Photograph | str]):
                 sha256 = hash_file(path)
                 key = f"{self.stage}/{digest(sha256, self._treatment())}"
                 known = self._recall(key)
-                photograph = known or self._examine(path, sha256, key)
+                with computing:
+                    photograph, files = (known, {}) if known else self._examine(path, sha256, key)
             except PermissionError:
                 return self.keep(f"{name} cannot be read: permission denied.")
             except BadInput as problem:
                 return self.keep(str(problem))
+        if files:
+            write_whole(self.cache, key, photograph, files)
         self.keep(replace(photograph, stamp=self.stored.stamp))
         return known is None
 
@@ -122,7 +124,7 @@ class Ingest(Step[Photograph | str]):
         except FileNotFoundError:
             return None
 
-    def _examine(self, path: Path, sha256: str, key: str) -> Photograph:
+    def _examine(self, path: Path, sha256: str, key: str) -> tuple[Photograph, dict[str, bytes]]:
         header = read_header(path, self.entry.file)
         size = header.width, header.height
         if problems := box_problems(replace(self.entry, regions={}), size):
@@ -133,12 +135,9 @@ class Ingest(Step[Photograph | str]):
         pixels, paint = np.ascontiguousarray(rgba[..., :3]), find_paint(rgba)
         for left, top, width, height in rescale(np.reshape(self.entry.excludes, (-1, 4)), frame, shown):
             # A pixel wider all round, since a preview's pixel may be only partly excluded.
-            paint[max(top - 1, 0) : max(top + height + 1, 0), max(left - 1, 0) : max(left + width + 1, 0)] = (
-                False
-            )
-        photograph = Photograph(key, sha256, size, frame, header.traits)
-        self.cache.write(key + PREVIEW, _encoded(pixels, "JPEG", quality=88))
-        self.cache.write(key + PAINT, _encoded(paint, "PNG"))
-        self.cache.write(key + SIGNATURE, save(signature(pixels, paint)))
-        self.cache.write(f"{key}.json", to_json(photograph))
-        return photograph
+            paint[Box(left - 1, top - 1, width + 2, height + 2).within(shown).slices] = False
+        return Photograph(key, sha256, size, frame, header.traits), {
+            PREVIEW: _encoded(pixels, "JPEG", quality=88),
+            PAINT: _encoded(paint, "PNG"),
+            SIGNATURE: save(signature(pixels, paint)),
+        }

@@ -5,14 +5,15 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 from pinxit.geometry import Box, Boxes, rescale, shared_area
+from pinxit.methods.method import Tiles
 from pinxit.steps.code_version import code_version
 from pinxit.steps.ingest import read_preview
 from pinxit.steps.predict import Predict
 from pinxit.steps.step import Step
-from pinxit.steps.tile import Tile, read_tiles
+from pinxit.steps.tile import Tile
+from pinxit.store import ahead
 
 End = Literal["most", "least"]
 EACH_END = 2  # passages of each kind for a photograph
@@ -34,9 +35,8 @@ class Passage:
     comparative: list[Match]
 
 
-def _passages(tile: Tile) -> tuple[Boxes, NDArray[np.float32], NDArray[np.float32]]:
+def _passages(tile: Tile, tiles: Tiles) -> tuple[Boxes, NDArray[np.float32], NDArray[np.float32]]:
     """The fullest blocks of up to 3 × 3 patches: their boxes, their features, and each one's weights on the patches."""
-    tiles = read_tiles(tile.cache, tile.key)
     corners, sizes = tiles.boxes[:, :2], tiles.boxes[:, 2:]
     member = (np.abs(corners[:, None] - corners) < 1.5 * np.median(sizes, axis=0)).all(axis=2)
     member = member[member.sum(axis=1) == member.sum(axis=1).max()]
@@ -93,7 +93,7 @@ class Passages(Step[dict[str, list[Passage]]]):
         found: dict[str, list[Passage]] = {}
         asked, queries = [], []
         for prediction, kin in self.subjects:
-            boxes, features, weights = _passages(prediction.tile)
+            boxes, features, weights = _passages(prediction.tile, prediction.tile.tiles())
             scores = weights @ np.array(prediction.result().probabilities)
             for kind, index in _extremes(boxes, scores, _worth_showing(prediction.tile, boxes)):
                 passage = Passage(kind, Box(*boxes[index].tolist()), float(scores[index]), [], [])
@@ -101,10 +101,11 @@ class Passages(Step[dict[str, list[Passage]]]):
                 asked.append((passage, kin))
                 queries.append(features[index])
 
-        distances, places = [], []
-        for tile in self.references:
-            boxes, features, _ = _passages(tile)
-            apart = cdist(queries, features)
+        wanted, distances, places = np.array(queries), [], []
+        for boxes, features, _ in map(_passages, self.references, ahead(Tile.tiles, self.references)):
+            apart = (features**2).sum(
+                axis=1
+            ) - 2 * wanted @ features.T  # distance², less a query's own length²
             distances.append(apart.min(axis=1))
             places.append(boxes[apart.argmin(axis=1)].tolist())
         for query, (passage, kin) in enumerate(asked):

@@ -1,13 +1,14 @@
 """Predict: one photograph, by every model that saw none of its kin."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from pinxit.evidence.reading import Reading, read
 from pinxit.steps.code_version import code_version
 from pinxit.steps.fit import read_model
-from pinxit.steps.step import Step
-from pinxit.steps.tile import Tile, read_tiles
-from pinxit.store import Store
+from pinxit.steps.step import Step, computing
+from pinxit.steps.tile import Tile
+from pinxit.store import Store, ahead
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +28,10 @@ class Predict(Step[Reading]):
         return self.tile.key, self.tile.regions, self.models, self.scorer, code_version(__name__)
 
     def run(self) -> bool:
-        tile = self.tile
-        tiles = read_tiles(self.cache, tile.key)
-        predictions = {
-            split: tile.method.predict(read_model(self.store, key), tiles)
-            for split, key in self.models.items()
-        }
+        tile, tiles = self.tile, self.tile.tiles()
+        # Other threads only fetch: on a GPU, each would plan the convolutions anew.
+        models, predictions = ahead(partial(read_model, self.store), self.models.values()), {}
+        for split, model in zip(self.models, models, strict=True):
+            with computing:
+                predictions[split] = tile.method.predict(model, tiles)
         return self.keep(read(tiles, tile.view.size, tile.regions, predictions, self.scorer))

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Container, Mapping, Sequence
@@ -22,12 +23,20 @@ from pinxit import progress
 from pinxit.store import Store, concurrently
 
 T = TypeVar("T")
-THREADS = min(8, (os.cpu_count() or 1) + 1)
+THREADS = 8  # steps under way at once, of which most may be waiting for a distant store
+# Held for the part of a step that takes cores and memory.
+computing = threading.Semaphore((os.cpu_count() or 1) + 1)
 adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def digest(*inputs: object) -> str:
     return hashlib.sha256(to_json(inputs)).hexdigest()[:32]
+
+
+def write_whole(cache: Store, key: str, result: object, attachments: Mapping[str, bytes]) -> None:
+    """Store files under one key with these suffixes, and last the result, which marks them as whole."""
+    for suffix, data in {**attachments, ".json": to_json(result)}.items():
+        cache.write(key + suffix, data)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +69,7 @@ class Step(ABC, Generic[T]):
         return True
 
     def keep(self, result: T, attachments: Mapping[str, bytes] | None = None) -> bool:
-        """Store the result, and files under the same key with these suffixes."""
-        for suffix, data in {**(attachments or {}), ".json": to_json(result)}.items():
-            self.cache.write(self.key + suffix, data)
+        write_whole(self.cache, self.key, result, attachments or {})
         return True
 
     def result(self) -> T:

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
 from pinxit.catalogue.entries import Entry
@@ -20,7 +21,7 @@ from pinxit.photographs.decode import decode
 from pinxit.steps.code_version import code_version
 from pinxit.steps.ingest import Photograph, hash_file, read_paint
 from pinxit.steps.machine import Machine
-from pinxit.steps.step import Step
+from pinxit.steps.step import Step, computing
 from pinxit.store import Store
 
 TILES = ".parquet"
@@ -88,6 +89,9 @@ class Tile(Step[int]):
             for name, box in self.entry.regions.items()
         }
 
+    def tiles(self) -> Tiles:
+        return read_tiles(self.cache, self.key)
+
     def in_photograph(self, boxes: Boxes) -> Boxes:
         return rescale(boxes, Box(0, 0, *self.view.size), self.seen)
 
@@ -111,16 +115,15 @@ class Tile(Step[int]):
         )
 
     def run(self) -> bool:
-        with self.collection.local(self.entry.key) as path:
-            picture = self._picture(path)
-        tiles = self.method.prepare(picture, self.scale)
+        paint = read_paint(self.cache, self.photograph)
+        with self.collection.local(self.entry.key) as path, computing:
+            tiles = self.method.prepare(self._picture(path, paint), self.scale)
         return self.keep(len(tiles.boxes), {TILES: to_parquet(tiles)} if len(tiles.boxes) else None)
 
-    def _picture(self, path: Path) -> Picture:
+    def _picture(self, path: Path, paint: NDArray[np.bool_]) -> Picture:
         if hash_file(path) != self.photograph.sha256:
             raise Failure(f"{self.entry.file} changed while the study was running. Run it again.")
         pixels = np.ascontiguousarray(decode(path, self.entry.file, self.seen, self.view.size)[..., :3])
-        paint = read_paint(self.cache, self.photograph)
         part = rescale(np.array([self.seen]), self.photograph.frame, Box(0, 0, *paint.shape[::-1]))[0]
         holes = cv2.resize(
             ~paint[Box(*part).slices] * np.float32(1), self.view.size, interpolation=cv2.INTER_AREA
