@@ -1,5 +1,6 @@
 """A killed process cannot say so. Two ways in which its run is still shown as Crashed."""
 
+import time
 from datetime import datetime, timedelta
 
 from prefect.client.orchestration import SyncPrefectClient, get_client
@@ -12,6 +13,7 @@ from prefect.states import Crashed
 from flows.names import TAG
 
 SILENCE = timedelta(minutes=2)  # four heartbeats
+RECORDING_SECONDS = 1.5  # for the server to write down the last task runs that it was told of
 MESSAGE = "Its process was killed or lost. The next run resumes from the steps that it finished."
 UNFINISHED = {"state": {"type": {"any_": [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]}}}
 
@@ -36,7 +38,9 @@ def watch_heartbeats(client: SyncPrefectClient) -> None:
 def crash_runs(before: datetime) -> None:
     """For the local server, which knows when no command is left to finish them."""
     with get_client(sync_client=True) as client:
-        for run in client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(UNFINISHED)):
+        if runs := client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(UNFINISHED)):
+            time.sleep(RECORDING_SECONDS)
+        for run in runs:
             if run.state and run.state.timestamp < before:
                 client.set_flow_run_state(run.id, Crashed(message=MESSAGE), force=True)
                 its_own = TaskRunFilter.model_validate(UNFINISHED | {"flow_run_id": {"any_": [run.id]}})

@@ -28,6 +28,9 @@ def serve(home: Home, port: int) -> None:
         PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
         PREFECT_SERVER_DATABASE_CONNECTION_URL=f"sqlite+aiosqlite:///{home.folder / 'prefect.db'}",
         PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL="1",
+        # By default each change of a task's state is a write of its own, which costs a run a tenth of its time.
+        PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE="200",
+        PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE="200",
     )
     born = datetime.now(UTC)
     # Told before the slow imports: callers queue on the socket, and do their own imports meanwhile.

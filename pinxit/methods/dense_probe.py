@@ -6,7 +6,6 @@ passages of one picture differ are the subject's, and even five works a side sho
 
 import hashlib
 import math
-import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -38,8 +37,6 @@ PATCHES = 12  # along the side of a square picture
 PASSAGE = 4  # patches along the side of a passage
 MOST_SUBJECTS = 128  # works from which the subject's directions are learned; more add only time
 STEEPNESS = 3  # turns the probe's output, which aims at ±1, into a probability
-
-_solving = threading.Lock()  # one solve fills the cores, and two at once take twice as long as in turn
 
 
 @dataclass(frozen=True)
@@ -95,7 +92,8 @@ class DenseProbe(Method):
         return Tiles(boxes[kept], descriptor, _softened(features, places).astype(np.float16), arrays)
 
     def for_training(self, tiles: Tiles) -> Tiles:
-        return replace(tiles, features=None)
+        arrays = {name: array.astype(np.float32) for name, array in tiles.arrays.items()}
+        return replace(tiles, features=None, arrays=arrays)
 
     def fit(self, examples: Sequence[Example], seed: int, stop_on: Sequence[Example] = ()) -> Model:
         by_work: dict[str, list[Example]] = defaultdict(list)
@@ -103,14 +101,14 @@ class DenseProbe(Method):
             by_work[example.work].append(example)
         works = [[example.tiles.arrays for example in work] for work in by_work.values()]
         means = np.stack([sum(arrays["mean"] for arrays in work) / len(work) for work in works])
-        departures = [
-            np.concatenate([arrays["departures"] for arrays in work]) / np.float32(math.sqrt(len(work)))
-            for work in works[:: math.ceil(len(works) / MOST_SUBJECTS)]
+        subjects = works[:: math.ceil(len(works) / MOST_SUBJECTS)]
+        within = [
+            arrays["departures"] / np.float32(math.sqrt(len(work) * len(subjects)))
+            for work in subjects
+            for arrays in work
         ]
         autograph = np.array([work[0].autograph for work in by_work.values()])
-        within = np.concatenate(departures) / math.sqrt(len(departures))
-        with _solving:
-            slope, intercept = fit_probe(means, within, autograph, self.ridge, self.shrinkage)
+        slope, intercept = fit_probe(means, np.concatenate(within), autograph, self.ridge, self.shrinkage)
         return {"slope": STEEPNESS * slope, "intercept": np.array([STEEPNESS * intercept], np.float32)}
 
     def predict(self, model: Model, tiles: Tiles) -> Prediction:

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Container, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,6 +18,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
+from threadpoolctl import ThreadpoolController
 
 from pinxit import progress
 from pinxit.store import Store, concurrently
@@ -139,7 +140,8 @@ class Runner:
         computed = 0
         if missing:
             progress.tell(progress.Begun(title or stage, len(missing)))
-            computed = sum(self.execute(missing))
+            with _single_threaded_numpy():
+                computed = sum(self.execute(missing))
             results |= _results(missing)
         self.keys.update(distinct)
         tally = self.tallies[stage]
@@ -147,6 +149,11 @@ class Runner:
         tally.reused += len(steps) - computed
         tally.seconds += monotonic() - started
         return [results[step.key] for step in steps]
+
+
+def _single_threaded_numpy() -> AbstractContextManager[object]:
+    """The steps fill the cores between them. Sharing numpy's own threads, they would take twice as long."""
+    return ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1)
 
 
 def _results(steps: Sequence[Step[T]]) -> dict[str, T]:
