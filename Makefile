@@ -11,8 +11,9 @@ demo: $(UV)
 test: $(UV)
 	$(RUN) pytest
 
+# Two files at a time, since these mostly wait for servers. The tests of one file keep their order.
 test-slow: $(UV)
-	$(RUN) pytest -m "slow or paintings" --durations 10
+	$(RUN) pytest -m "slow or paintings" -n 2 --dist loadfile --no-loadscope-reorder --durations 10
 
 lint: $(UV)
 	$(RUN) ruff check

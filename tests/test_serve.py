@@ -20,7 +20,7 @@ from servers import free_port, is_listening, program, running
 from studies import edit_catalogue, pinxit
 from unattended import FINAL, PINXIT, Api, environment, soon, toy_collection, webhook
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("serve")]
+pytestmark = pytest.mark.slow
 
 NAME, SECRET = "poplars-master-of-the-poplars", "hush-hush-token"
 AWKWARD_REGION = "**a** | <b>b</b> [c](d) www.e.example f@g.example"

@@ -19,7 +19,7 @@ from pinxit.store import open_store
 from servers import free_port, running
 from unattended import PINXIT, Api, environment, soon, toy_collection
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("server")]
+pytestmark = pytest.mark.slow
 
 PROFILES = 'active = "mine"\n[profiles.mine]\nPREFECT_LOGGING_LEVEL = "DEBUG"\n'
 WAITING = """

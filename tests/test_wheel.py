@@ -8,6 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from pinxit.demo.collection import BY_BOTH, BY_MASTER, BY_WORKSHOP
 from pinxit.results import open_run
 from servers import free_port, program, running, wait_for
 
@@ -75,8 +76,16 @@ def test_run_and_serve_each_publish_a_run(installed, crowded, api, small_collect
     assert open_run(str(out)).id > first.id
 
 
-def test_the_demo_paints_its_collection_and_starts_to_tile_it(installed, crowded, api):
-    log, tiles = crowded["cwd"] / "demo.log", crowded["cwd"] / "pinxit-demo" / "cache" / "tile"
-    with running([installed, "demo"], log, **crowded) as demo:
-        wait_for(lambda: tiles.exists() or demo.poll() is not None, 300)
-    assert tiles.exists(), log.read_text()
+def test_the_demo_tells_its_two_hands_apart(installed, crowded, api):
+    done = subprocess.run([installed, "demo"], capture_output=True, **crowded)
+    assert done.returncode == 0, done.stderr.decode()
+    scores = open_run(crowded["cwd"] / "pinxit-demo").scores.filter(method="dense-probe", role="questioned")
+    assert {
+        (file, region): verdict for file, region, verdict in scores["file", "region", "verdict"].rows()
+    } == {
+        (BY_MASTER, ""): "consistent",
+        (BY_WORKSHOP, ""): "inconsistent",
+        (BY_BOTH, ""): "inconclusive",
+        (BY_BOTH, "Master's part"): "consistent",
+        (BY_BOTH, "Workshop's part"): "inconsistent",
+    }
