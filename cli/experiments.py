@@ -22,7 +22,7 @@ def sweep(
 ) -> None:
     """Measure held-out accuracy at several values of one setting."""
     from cli.launch import launching
-    from cli.tables import show_frame
+    from cli.tables import say, show_frame
     from pinxit.sweep import read_variants
 
     request = request_of(collection, artist, methods, out, folds, seed, settings)
@@ -33,7 +33,8 @@ def sweep(
 
         swept = sweep(request, setting, listed)
     show_frame(swept.table)
-    print(f"{swept.conclusion}\nTable and plot: {swept.address}")
+    say(swept.conclusion)
+    print(f"Table and plot: {swept.address}")
 
 
 def corroborate(
@@ -47,13 +48,11 @@ def corroborate(
 ) -> None:
     """Retrain on random re-splits of the comparative works, and see how the questioned works' scores hold."""
     from cli.launch import launching
-    from cli.tables import show_frame
-    from pinxit.drawing.caveat import CAVEAT
+    from cli.tables import show_corroborated
 
     request = request_of(collection, artist, methods, out, None, seed, settings)
     with launching(request):
         from flows.corroborate import corroborate
 
         found = corroborate(request, models)
-    show_frame(found.table)
-    print(CAVEAT, *found.conclusions, f"Table and plots: {found.address}", sep="\n")
+    show_corroborated(found)

@@ -43,11 +43,21 @@ def flowing(study: str) -> Iterator[None]:
 
             with tags(TAG, study):
                 yield
+    except Exception as error:
+        if (
+            signal.getsignal(signal.SIGINT) is _leave
+        ):  # a library met the Ctrl-C, and made its own error of it
+            raise KeyboardInterrupt from error
+        raise
     finally:
         signal.signal(signal.SIGINT, earlier)
 
 
 def _interrupt(*_: object) -> None:
-    signal.signal(signal.SIGINT, lambda *_: os._exit(130))  # a second Ctrl-C waits for nothing
+    signal.signal(signal.SIGINT, _leave)
     print("\nStopping. Run it again to resume from the steps that are finished.", file=sys.stderr)
     raise KeyboardInterrupt
+
+
+def _leave(*_: object) -> None:
+    os._exit(130)  # a second Ctrl-C waits for nothing

@@ -32,5 +32,3 @@ def main() -> None:
     except (BadInput, Failure) as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1)
-    finally:
-        gc.freeze()  # and as long again at exit

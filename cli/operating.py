@@ -141,12 +141,26 @@ def deploy(
     print(f"Deployed. Start a worker with: prefect worker start --type process --pool {pool}")
 
 
-def accept(results: Results) -> None:
+def accept(
+    results: Results,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only say how it differs from the accepted run.")
+    ] = False,
+) -> None:
     """Approve the latest run, or the one named, as the one that `regress` compares with."""
     from pinxit import acceptance
+    from pinxit.changes import since
+    from pinxit.results import open_run, pointed_to
 
-    run = acceptance.accept(results)
-    print(f"Accepted {run.store.address}. It will never be pruned.")
+    run = open_run(results)
+    if (before := pointed_to(run.results, acceptance.ACCEPTED)) and before.store.list():
+        differences = since(before, run) or ["No photograph, setting or known work's verdict has changed."]
+        print(f"Since run {before.id} was accepted:", *differences, sep="\n  ")
+    if dry_run:
+        print(f"Would accept {run.store.address}.")
+    else:
+        acceptance.accept(run.store.address)
+        print(f"Accepted {run.store.address}. It will never be pruned.")
 
 
 def regress(

@@ -65,7 +65,8 @@ def check(
 def score(
     results: Results,
     images: Annotated[
-        list[str], Argument(metavar="IMAGE...", help="Paths or s3:// addresses of photographs.")
+        list[str],
+        Argument(metavar="IMAGE...", help="Paths or s3:// addresses of photographs, or of folders."),
     ],
     as_json: Annotated[bool, Option("--json", help="Print the rows of scores.csv as JSON.")] = False,
     out: Annotated[

@@ -1,7 +1,9 @@
 """What the commands print when they finish. Users' text is never read as markup."""
 
 import json
+import shutil
 import sys
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -13,27 +15,38 @@ from rich.table import Table
 
 from pinxit.drawing.caveat import CAVEAT
 from pinxit.findings import Finding
-from pinxit.naming import counted
+from pinxit.naming import counted, listed
 from pinxit.results import IS_REFERENCE, Run
 from pinxit.summary import accuracies, figures
 
 if TYPE_CHECKING:
     from pinxit.check import Checked
+    from pinxit.corroboration import Corroborated
     from pinxit.scoring import Scored
 
 MOST_ROWS = 30
 MOST_OF_A_KIND = 3
+LENIENCY = (
+    "A model with more false positives is more lenient. Where R² is near 1 and the score rises with them, a high "
+    "score tells of the model's leniency, and little of the painting."
+)
+
+
+def say(*paragraphs: str) -> None:
+    """On a terminal, lines break between words. An address stays whole, so that it can be copied."""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    for paragraph in paragraphs:
+        print(textwrap.fill(paragraph, width, break_long_words=False, break_on_hyphens=False))
 
 
 def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    table = Table(box=SIMPLE_HEAD, pad_edge=False)
+    table = Table(box=SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name in header:
         table.add_column(name, overflow="fold")
     for row in rows:
         table.add_row(*row)
-    Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160).print(
-        table
-    )
+    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)
+    console.print("", table, "")
 
 
 def show_frame(frame: pl.DataFrame) -> None:
@@ -56,16 +69,16 @@ def show_scores(scores: pl.DataFrame) -> None:
     show_table(["Photograph", "Method", "Score", "95% interval", "Verdict"], rows)
     if len(scores) > MOST_ROWS:
         print(f"{counted(len(scores) - MOST_ROWS, 'more row')} in scores.csv.")
-    print(CAVEAT)
+    say(CAVEAT)
 
 
 def show_findings(findings: Sequence[Finding], most: int | None = None) -> None:
     by_kind = defaultdict(list)
     for finding in findings:
-        by_kind[finding.kind].append(finding.message)
+        by_kind[finding.kind].append(finding.in_full)
     for kind, messages in by_kind.items():
         for message in messages[:most]:
-            print(f"[{kind}] {message}")
+            say(f"[{kind}] {message}")
         if most and len(messages) > most:
             print(f"[{kind}] And {len(messages) - most} more, in the report.")
 
@@ -74,7 +87,7 @@ def show_run(run: Run) -> None:
     judged = run.scores.filter(~IS_REFERENCE)
     if len(judged):
         show_scores(judged)
-    print("", *accuracies(run), sep="\n")
+    say("", *accuracies(run))
     show_findings(run.record.findings, MOST_OF_A_KIND)
     if changes := run.record.changes:
         print(
@@ -87,7 +100,10 @@ def show_run(run: Run) -> None:
 def show_check(checked: "Checked") -> None:
     roles = Counter({entry.work: entry.role for entry in checked.survey.entries}.values())
     works = ", ".join(counted(count, f"{role} work") for role, count in sorted(roles.items()))
-    print(f"{checked.survey.artist}: {works}, in {counted(len(checked.survey.entries), 'photograph')}.")
+    say(f"{checked.survey.artist}: {works}, in {counted(len(checked.survey.entries), 'photograph')}.")
+    hands = Counter({e.work: e.artist for e in checked.survey.entries if e.role == "comparative"}.values())
+    each = [f"{hand} ({count})" for hand, count in sorted(hands.items())]
+    say(f"The comparatives are by {listed(each, most=MOST_ROWS)}. Each spelling counts as a painter.")
     for tiling in checked.tilings:
         print(f"{tiling.method.name} will see them at {tiling.scale.step:g} {tiling.scale.unit}.")
     show_findings(checked.findings)
@@ -98,6 +114,16 @@ def show_check(checked: "Checked") -> None:
     )
 
 
+def show_corroborated(found: "Corroborated") -> None:
+    header = {"model": "Model", "accuracy": "Accuracy", "false_negatives": "False negatives"}
+    header |= {"false_positives": "False positives", "score": "Score"}
+    for (file, method), rows in found.table.group_by("file", "method", maintain_order=True):
+        say(f"{file}, by {method}")
+        show_frame(rows.select(*header).rename(header))
+    say(*found.conclusions, LENIENCY, CAVEAT)
+    print(f"Table and plots: {found.address}")
+
+
 def show_scored(scored: "Scored", address: str, as_json: bool) -> None:
     if as_json:
         print(json.dumps(scored.scores.to_dicts(), indent=2))
@@ -105,7 +131,7 @@ def show_scored(scored: "Scored", address: str, as_json: bool) -> None:
         return
     show_scores(scored.scores)
     for row in scored.scores.to_dicts():
-        print(f"\n{row['file']}, by {row['method']}: {row['note']}")
+        say("", f"{row['file']}, by {row['method']}: {row['note']}")
     print()
     show_findings(scored.findings)
     print(f"Heatmaps: {address}")

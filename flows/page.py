@@ -62,7 +62,7 @@ def heatmaps(scores: pl.DataFrame, read: Callable[[str], bytes]) -> str:
 
 
 def findings(found: Sequence[Finding]) -> str:
-    return sentences("Findings", [finding.message for finding in found])
+    return sentences("Findings", [finding.in_full for finding in found])
 
 
 def report_link(run: Run, words: str) -> str:

@@ -39,16 +39,17 @@ def regress(results: Results, tolerance: Tolerance = None) -> State[Any]:
         page.report_link(accepted, "the accepted report"),
         page.text(headline),
         page.sentences("What is different", faults),
+        page.text(regression.cure) if faults else "",
     )
     if not faults:
         return Completed(data=headline, message=headline)
-    whole = Failure("\n".join([headline, *faults]))
+    whole = Failure("\n".join([headline, *faults, regression.cure]))
     get_run_logger().error("%s", whole)
     emit_event(
         REGRESSED,
         {"prefect.resource.id": resource_id(accepted.record.settings.name)},
         payload={
-            "text": "\n".join([headline, *faults[: page.MOST_SENTENCES]]),
+            "text": "\n".join([headline, *faults[: page.MOST_SENTENCES], regression.cure]),
             "files": regression.files[:1000],
         },
     )

@@ -49,7 +49,12 @@ def convene(
     """The panel of reference works, and every photograph that has a reading as a subject for it, by file."""
     subjects = {
         entry.file: Subject(
-            entry.work, readings[entry.file], kin.works, survey.leanings.get(entry.file), kin.is_copy
+            entry.work,
+            readings[entry.file],
+            kin.works,
+            survey.leanings.get(entry.file),
+            kin.is_copy,
+            survey.misfits.get(entry.file, ""),
         )
         for entry in survey.entries
         if entry.file in readings and (kin := survey.kin[entry.file])

@@ -9,6 +9,7 @@ import polars as pl
 
 from pinxit.catalogue.entries import Entry
 from pinxit.record import Move, Record
+from pinxit.results import Run
 from pinxit.study import Study
 from pinxit.survey import Survey
 
@@ -16,7 +17,7 @@ NOTICEABLE = 0.005  # a smaller move does not show in two decimals
 ROW = ["file", "method", "region"]
 
 
-def photograph_changes(before: Record, survey: Survey) -> dict[str, str]:
+def photograph_changes(before: Record, survey: Survey | Record) -> dict[str, str]:
     """A sentence for each photograph that was added, removed, replaced or catalogued anew, by file."""
     old, new = ({entry.file: entry for entry in each.catalogue.entries} for each in (before, survey))
     changes = {file: f"{file} was removed." for file in old if file not in new}
@@ -53,7 +54,7 @@ def _flat(study: Study) -> Mapping[str, Any]:
     }
 
 
-def input_changes(before: Record, study: Study, survey: Survey) -> list[str]:
+def input_changes(before: Record, study: Study, survey: Survey | Record) -> list[str]:
     return [*photograph_changes(before, survey).values(), *setting_changes(before.settings, study)]
 
 
@@ -73,6 +74,13 @@ def moves(before: pl.DataFrame, scores: pl.DataFrame, tolerance: float = NOTICEA
         flipped, distance, descending=True, maintain_order=True
     )
     return [Move(**row) for row in moved.select(field.name for field in fields(Move)).to_dicts()]
+
+
+def since(before: Run, run: Run) -> list[str]:
+    """A sentence for each input that differs between two runs, and for each known work whose verdict does."""
+    known = before.scores.filter(pl.col("role") != "questioned")
+    flips = [move for move in moves(known, run.scores) if move.verdict != move.verdict_before]
+    return [*input_changes(before.record, run.record.settings, run.record), *map(described, flips)]
 
 
 def described(move: Move) -> str:

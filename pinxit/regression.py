@@ -1,5 +1,6 @@
 """Replay an accepted run from its photographs, and say whether any known attribution has moved."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -39,6 +40,11 @@ class Regression:
             )
         named = f": {listed(self.files)}" if self.files else ""
         return f"{self.accepted.record.catalogue.artist} has regressed since run {self.accepted.id}{named}."
+
+    @property
+    def cure(self) -> str:
+        command = shlex.join(["pinxit", "accept", self.accepted.results.address, "--dry-run"])
+        return f"If this is a mistake, undo it. If it is meant, run the study, review it, and accept it: {command}"
 
     def add(self, fault: str, file: str = "") -> None:
         self.faults.append(fault)

@@ -9,6 +9,8 @@ import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import PurePath
 
 import polars as pl
 from pydantic_core import to_json
@@ -16,6 +18,7 @@ from pydantic_core import to_json
 from pinxit.assessment import assess, disagreements
 from pinxit.audit.kinship import join_works
 from pinxit.catalogue.entries import Entry
+from pinxit.catalogue.files import is_photograph
 from pinxit.errors import BadInput
 from pinxit.evidence.reading import Reading
 from pinxit.evidence.splits import FINAL
@@ -56,7 +59,7 @@ class Scored:
 def score(
     results: Address, images: Address | Sequence[Address], height_cm: float | None = None, weights: str = ""
 ) -> Scored:
-    """Put photographs, each a path or an s3:// address, to every method of a run.
+    """Put photographs or folders of them, each a path or an s3:// address, to every method of a run.
 
     `height_cm` is the painting's, for a study at a physical scale. `weights` is a folder of pretrained
     weights, where they no longer lie where the run found them.
@@ -101,10 +104,18 @@ def score(
     return Scored(runner.id, scores, patches, findings + disagreements(scores), heatmaps)
 
 
+def _photographs_at(address: str) -> list[str]:
+    """Those in a folder, or else the address itself."""
+    if is_photograph(PurePath(address).name):  # which needs no right to list its bucket
+        return [address]
+    names = sorted(filter(is_photograph, open_store(address).list()))
+    return [f"{address.rstrip('/')}/{name}" for name in names] or [address]
+
+
 def _gather(run: Run, addresses: Sequence[str], collection: Store, height_cm: float | None) -> list[Entry]:
     """Copy the photographs into one collection."""
     entries, problems = [], []
-    for number, given in enumerate(dict.fromkeys(addresses)):
+    for number, given in enumerate(dict.fromkeys(chain(*map(_photographs_at, addresses)))):
         address = normal_address(given)
         folder, _, name = address.rpartition("/")
         try:
@@ -113,7 +124,9 @@ def _gather(run: Run, addresses: Sequence[str], collection: Store, height_cm: fl
                     raise FileNotFoundError
                 collection.copy(open_store(str(path.parent)), path.name, str(number))
         except FileNotFoundError:
-            problems.append(f"{given} is not a file. Give the path or the s3:// address of a photograph.")
+            problems.append(
+                f"{given} is not a file, nor a folder of photographs. Give a path or an s3:// address."
+            )
         file = address if given in {*run.record.works, *run.record.works.values()} else given
         entries.append(Entry(file, str(number), file, "", "questioned", height_cm=height_cm))
     if problems:

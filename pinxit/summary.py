@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pinxit.evidence.metrics import guessing
 from pinxit.results import Run
 
 
@@ -20,6 +21,7 @@ def accuracies(run: Run) -> list[str]:
         low, high = works["intervals"]["accuracy"]
         sentences.append(
             f"{method} gets {works['accuracy']:.0%} of {works['count']} held-out reference works "
-            f"right ({low:.0%} to {high:.0%})."
+            f"right ({low:.0%} to {high:.0%}). "
+            f"Always guessing the larger side gets {guessing(works['confusion']):.0%}."
         )
     return sentences

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pinxit.audit.confound import Confound, Provenance, find_confound
 from pinxit.audit.kinship import Kin, Pairs, find_kin, join_works, kin_findings
+from pinxit.audit.monochrome import find_misfits
 from pinxit.catalogue.entries import Catalogue, Entry
 from pinxit.catalogue.reader import read_catalogue
 from pinxit.errors import BadInput
@@ -32,6 +33,7 @@ class Survey:
     leanings: dict[str, float]  # by file: towards autograph, from metadata alone; empty without a confound
     pairs: Pairs
     findings: list[Finding]
+    misfits: dict[str, str]  # by file: why the photograph is of a kind that the references cannot judge
 
     @property
     def artist(self) -> str:
@@ -83,6 +85,8 @@ def audit(
     findings = [*catalogue.findings, *joined, *kin_findings(entries, kin), *_genre_findings(entries)]
     findings += [finding for entry in entries for finding in size_findings(entry, photographs[entry.file])]
     findings += _unreachable(labels_of(entries))
+    misfits = find_misfits(entries, {file: photograph.monochrome for file, photograph in photographs.items()})
+    findings += [Finding("monochrome", (file,), f"{file}: {why}") for file, why in misfits.items()]
     leanings = {}
     if confound:
         leanings = {entry.file: leaning for entry, leaning in zip(entries, confound.leaning, strict=True)}
@@ -92,7 +96,7 @@ def audit(
             "sources would cure it."
         )
         findings.append(Finding("confound", (), message))
-    return Survey(catalogue, entries, photographs, kin, leanings, pairs, findings)
+    return Survey(catalogue, entries, photographs, kin, leanings, pairs, findings, misfits)
 
 
 def ingest_all(
@@ -139,7 +143,8 @@ def find_pairs(
 def _confound(entries: Sequence[Entry], photographs: Mapping[str, Photograph]) -> Confound | None:
     def provenance(entry: Entry) -> Provenance:
         photograph, side = photographs[entry.file], entry.role == "autograph" if entry.is_reference else None
-        return Provenance(entry.work, side, *photograph.size, photograph.traits, entry.source)
+        traits = photograph.traits | {"lack of colour": str(photograph.monochrome)}
+        return Provenance(entry.work, side, *photograph.size, traits, entry.source)
 
     return find_confound([provenance(entry) for entry in entries])
 

@@ -1,5 +1,6 @@
 """Try one setting at several values, on the same folds."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -121,18 +122,18 @@ def publish_sweep(
         0, named=True
     )
     fairer = picked_without_each_fold(list(scored.values()), folds(survey.labels, study.folds, study.seed))
+    larger_side = max(Counter(survey.labels.values()).values()) / len(survey.labels)
     conclusion = (
         f"{setting}={best['value']} did best, with {best['accuracy']:.0%} of works right. That figure is flattered by "
         f"having been picked. Picking for each fold from the other folds' results gives {fairer:.0%}, which is "
-        "fairer, though not fully nested: the models behind those results were trained on that fold."
+        "fairer, though not fully nested: the models behind those results were trained on that fold. "
+        f"Always guessing the larger side gets {larger_side:.0%}."
     )
     store = open_store(study.out).inside(f"sweeps/{run_id}")
     store.write("sweep.csv", as_csv(table))
+    curve = table.select("accuracy", "ci_low", "ci_high").to_numpy().T
     store.write(
-        "sweep.png",
-        sweep_plot(
-            setting, table["value"].to_list(), *table.select("accuracy", "ci_low", "ci_high").to_numpy().T
-        ),
+        "sweep.png", sweep_plot(setting, table["value"].to_list(), curve[0], curve[1], curve[2], larger_side)
     )
     summary = {
         "setting": setting,

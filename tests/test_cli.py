@@ -1,15 +1,20 @@
 import json
 import os
+import signal
 import sys
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
 from cli.bars import Bars
+from cli.launch import flowing
 from cli.main import main
 from pinxit import progress
-from pinxit.demo.collection import ARTIST, BY_MASTER
-from studies import pinxit
+from pinxit.acceptance import accepted_run
+from pinxit.demo.collection import ARTIST, BY_BOTH, BY_MASTER
+from studies import pinxit, run_study
 
 
 @pytest.fixture
@@ -40,7 +45,8 @@ def test_check_trains_nothing_draws_a_sheet_and_says_when_no_verdict_can_be_reac
     status, out, _ = command("check", small_collection, "--out", tmp_path / "out")
     assert status == 0
     assert "3 autograph works, 3 comparative works, 3 questioned works" in out
-    assert "no work can be found consistent: that needs at least 6 more comparative works" in out
+    assert "no work can be found consistent: that needs at least 1 more autograph work and 6 more" in out
+    assert f"The comparatives are by Workshop of {ARTIST} (3)." in out
     assert Image.open(tmp_path / "out/check/contact-sheet-1.jpg").width > 800
     assert not (tmp_path / "out/cache/fit").exists()
 
@@ -76,6 +82,28 @@ def test_a_report_is_written_for_one_work(command, small_run, tmp_path):
     )
     page = (tmp_path / "one.html").read_text()
     assert status == 0 and ARTIST in page and "questioned-both" not in page
+
+
+def test_accept_tells_what_differs_from_the_accepted_run_though_later_runs_saw_no_change(
+    command, small_collection, tmp_path
+):
+    first = run_study(small_collection, out := tmp_path / "out")
+    assert command("accept", out)[0] == 0
+    (small_collection / BY_MASTER).replace(small_collection / "images/master-01.jpg")
+    (small_collection / BY_MASTER).write_bytes((small_collection / BY_BOTH).read_bytes())
+    assert [run_study(small_collection, out).record.changes.inputs != [] for _ in range(2)] == [True, False]
+    assert "images/master-01.jpg was replaced" in command("accept", out, "--dry-run")[1]
+    assert accepted_run(str(out)).id == first.id
+
+
+def test_ctrl_c_stays_ctrl_c_though_a_library_makes_its_own_error_of_it(monkeypatch):
+    monkeypatch.setattr("cli.launch.prefect_server", nullcontext)
+    monkeypatch.setitem(sys.modules, "prefect", SimpleNamespace(tags=lambda *_: nullcontext()))
+    with pytest.raises(KeyboardInterrupt), flowing("study"):
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            raise ValueError from None
 
 
 def test_a_long_training_is_foreseen_within_the_first_fit(capsys):

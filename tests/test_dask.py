@@ -110,11 +110,17 @@ def test_task_runs_are_named_after_their_painting(anywhere, carry_out, cache):
 @pytest.mark.parametrize("cause", [BadInput, KeyboardInterrupt])
 def test_a_failure_or_ctrl_c_ends_the_running_fits_and_starts_no_more(anywhere, carry_out, cache, cause):
     steps, began = [MadeFit(cache, str(number), seconds=100) for number in range(30)], time.monotonic()
+
+    def under_way():
+        """With all submitted: pydantic makes an error of its own of a Ctrl-C that meets it."""
+        doing = sys._current_frames()[threading.main_thread().ident].f_code.co_name
+        return steps[0].tries and doing == "next_finished"
+
     with ExitStack() as stack, pytest.raises(cause):
         if cause is BadInput:
             steps.insert(1, MadeFit(cache, "bad", (BadInput(),)))
         else:
-            stack.enter_context(once(lambda: steps[0].tries, lambda _: os.kill(os.getpid(), signal.SIGINT)))
+            stack.enter_context(once(under_way, lambda _: os.kill(os.getpid(), signal.SIGINT)))
         carry_out(*steps)
     wait_for(lambda: len(cache.list("ended")) == sum(step.tries for step in steps if step.seconds), 10)
     assert time.monotonic() - began < 30

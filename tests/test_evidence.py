@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import mannwhitneyu
 from sklearn.metrics import roc_auc_score
 
-from pinxit.evidence import splits
+from pinxit.evidence import rules, splits
 from pinxit.evidence.intervals import margin, paper_margin
 from pinxit.evidence.metrics import auc, from_confusion, measure_works
 from pinxit.evidence.neighbourhood import Neighbourhood
@@ -170,6 +171,17 @@ def test_too_few_works_say_how_many_more_are_needed():
 def test_a_method_no_better_than_chance_decides_nothing():
     study = Made(scores=np.tile(np.linspace(0.3, 0.7, 20), 2))
     assert all("better than chance" in study.judge(score).reasons[0] for score in (0.01, 0.99))
+
+
+def test_a_method_that_beats_chance_only_thanks_to_one_work_decides_nothing():
+    theirs = np.linspace(0.1, 0.55, 16)
+    lucky = Made(6, 16, np.r_[0.44, 0.44, 0.44, 0.47, 0.6, 0.9, theirs])
+    assert mannwhitneyu(lucky.panel.scores[:6], theirs, alternative="greater").pvalue < 0.01
+    assert "better than chance" in lucky.judge(0.8).reasons[0]
+
+
+def test_the_fewest_works_that_are_said_to_be_enough_are_enough():
+    assert Made(rules.FEWEST_ALLIED, rules.FEWEST_OPPOSED).judge(0.95).verdict == "consistent"
 
 
 def test_a_stranger_or_a_copy_is_never_consistent():

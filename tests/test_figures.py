@@ -134,7 +134,7 @@ def test_a_contact_sheet_shows_every_card(lettering):
     ("plot", "arguments", "words"),
     [
         (roc_plot, [{"$\\frac$": ([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])}], "$\\frac$, AUC 0.75"),
-        (sweep_plot, ["$\\frac$", ["$\\x$", "2"], [0.6, 0.9], [0.4, 0.7], [0.8, 1]], "$\\x$"),
+        (sweep_plot, ["$\\frac$", ["$\\x$", "2"], [0.6, 0.9], [0.4, 0.7], [0.8, 1], 0.5], "$\\x$"),
         (
             corroboration_plot,
             [[0, 2], [0.5, 0.8], [1, 0], 0.1, 0.5, 0.81, "$\\x$"],

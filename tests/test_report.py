@@ -79,7 +79,7 @@ def test_the_audit_names_the_files_that_a_finding_does_not(page):
 
 
 def test_a_control_is_shown_with_its_known_artist(page):
-    assert f"Control · known to be by Workshop of {ARTIST}" in card_of(page, CONTROL)
+    assert f"Control · accepted attribution: Workshop of {ARTIST}" in card_of(page, CONTROL)
 
 
 def test_a_finding_stands_beside_its_own_work_and_a_study_wide_one_beside_all(run, tmp_path):

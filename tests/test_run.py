@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from pinxit.demo.collection import (
     ARTIST,
@@ -267,6 +267,36 @@ def test_a_foreign_genre_and_a_size_of_the_wrong_shape_are_flagged(again):
     assert [f.files for f in findings(second, "genre") + findings(second, "size-mismatch")] == [
         (BY_MASTER,)
     ] * 2
+
+
+@pytest.mark.parametrize("tone", ["white", "#ffe2b0"])
+def test_a_black_and_white_or_sepia_photograph_among_colour_ones_gets_no_verdict(again, tone):
+    folder, run = again
+    for file in (BY_MASTER, BY_WORKSHOP):
+        ImageOps.colorize(Image.open(folder / file).convert("L"), "black", tone).save(
+            folder / file, quality=92
+        )
+    second = run()
+    assert [finding.files for finding in findings(second, "monochrome")] == [(BY_MASTER,), (BY_WORKSHOP,)]
+    assert set(second.scores.filter(pl.col("file").is_in([BY_MASTER, BY_WORKSHOP]))["verdict"]) == {
+        "inconclusive"
+    }
+
+
+def test_a_side_that_is_all_in_black_and_white_is_a_confound(again):
+    folder, run = again
+    for file in folder.glob("images/workshop-*"):
+        Image.open(file).convert("L").convert("RGB").save(file, quality=92)
+    assert "lack of colour" in findings(run(), "confound")[0].message
+
+
+def test_among_black_and_white_photographs_it_is_one_in_colour_that_gets_no_verdict(again):
+    folder, run = again
+    for file in {*folder.glob("images/*")} - {folder / BY_MASTER}:
+        Image.open(file).convert("L").save(file, quality=92)
+    second = run()
+    assert "It is in colour, unlike most" in row(second, BY_MASTER)["note"]
+    assert row(second, BY_WORKSHOP)["verdict"] == "inconsistent"
 
 
 def test_users_text_stays_text_in_a_spreadsheet_and_in_keys(again):

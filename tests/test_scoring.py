@@ -43,6 +43,13 @@ def test_a_photograph_of_a_reference_is_scored_by_a_model_that_never_saw_it(
     assert "same-composition" in {finding.kind for finding in scored.findings}
 
 
+def test_a_folder_means_the_photographs_in_it(results, demo_paintings, tmp_path):
+    (folder := tmp_path / "arrivals").mkdir()
+    for file in (BY_MASTER, BY_WORKSHOP, "works.csv"):
+        shutil.copy(demo_paintings / file, folder)
+    assert score(results, folder).scores["verdict"].to_list() == ["consistent", "inconsistent"]
+
+
 def test_what_is_no_photograph_or_no_run_is_named(results, demo_paintings, tmp_path):
     with pytest.raises(BadInput, match=r"absent\.jpg is not a file"):
         score(results, tmp_path / "absent.jpg")

@@ -79,6 +79,9 @@ def test_run_and_serve_each_publish_a_run(installed, crowded, api, small_collect
 def test_the_demo_tells_its_two_hands_apart(installed, crowded, api):
     done = subprocess.run([installed, "demo"], capture_output=True, **crowded)
     assert done.returncode == 0, done.stderr.decode()
+    assert [
+        line for line in done.stderr.decode().splitlines() if "━" not in line and " left." not in line
+    ] == []
     scores = open_run(crowded["cwd"] / "pinxit-demo").scores.filter(method="dense-probe", role="questioned")
     assert {
         (file, region): verdict for file, region, verdict in scores["file", "region", "verdict"].rows()

@@ -71,7 +71,7 @@ def read_sheet(
     header = [_column(cell) for cell in grid[start]]
     if len(grid) - start - 1 > MAX_ROWS:
         raise BadInput(f"{name} has more than {MAX_ROWS:,} rows. Keep only those of this study.")
-    _check_header(name, start + 1, header, required, optional, remarks)
+    _check_header(name, start + 1, grid[start], required, optional, remarks)
 
     rows = []
     for number, cells in enumerate(grid[start + 1 :], start + 2):
@@ -111,12 +111,13 @@ def _header(grid: Grid, required: Sequence[str]) -> tuple[int, int]:
 def _check_header(
     name: str,
     number: int,
-    header: list[str],
+    cells: list[Cell],
     required: Sequence[str],
     optional: Sequence[str],
     remarks: Remarks,
 ) -> None:
     place, known = f"{name}, row {number}", (*required, *optional)
+    header, typed = [*map(_column, cells)], {_column(cell): quoted(tidy(_as_text(cell))) for cell in cells}
     others = [column for column in header if column and column not in known]
     unusable = [
         f"{place}: there are two columns {quoted(c)}. Keep one." for c in known if header.count(c) > 1
@@ -126,7 +127,7 @@ def _check_header(
         if slip:
             others.remove(slip)
             (unusable if column in required else remarks.problems).append(
-                f"{place}: the column {quoted(slip)} is not known. {did_you_mean(column)} If not, give it a "
+                f"{place}: the column {typed[slip]} is not known. {did_you_mean(column)} If not, give it a "
                 "name that is less like it."
             )
         elif column in required:
@@ -136,7 +137,9 @@ def _check_header(
     if unusable:
         raise BadInput(*unusable)
     if others:
-        message = f"These columns of {name} are not used: {listed(map(quoted, others), most=12)}."
+        message = (
+            f"These columns of {name} are not used: {listed((typed[column] for column in others), most=12)}."
+        )
         remarks.findings.append(Finding("unused-columns", (), message))
 
 

@@ -41,12 +41,14 @@ def roc_plot(curves: Mapping[str, tuple[ArrayLike, ArrayLike]]) -> bytes:
 
 
 def sweep_plot(
-    setting: str, values: Sequence[str], accuracy: ArrayLike, low: ArrayLike, high: ArrayLike
+    setting: str, values: Sequence[str], accuracy: ArrayLike, low: ArrayLike, high: ArrayLike, guessing: float
 ) -> bytes:
     """A PNG of held-out accuracy, from 0 to 1, with its interval, at each value of a setting."""
     axes = _axes(f"Held-out accuracy by {setting}", setting, "Accuracy")
     places = np.arange(len(values))
-    axes.axhline(0.5, linestyle=":", color=FAINT_INK, linewidth=0.8)
+    axes.axhline(
+        guessing, linestyle=":", color=FAINT_INK, linewidth=1, label="Always guessing the larger side"
+    )
     axes.vlines(places, low, high, color=BLUE, alpha=0.25, linewidth=5, label="95% interval")
     axes.plot(places, accuracy, "o-", color=BLUE, linewidth=1, markersize=5, label="Accuracy")
     names = [textwrap.fill(value, 18, max_lines=3, placeholder="…") for value in values]

@@ -1,5 +1,6 @@
 """How well held-out scores tell autograph from comparative. Shares run from 0 to 1."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,11 @@ def measure(autograph: NDArray[np.bool_], scores: ArrayLike) -> dict[str, Any]:
         "auc": auc(autograph, scores),
         "confusion": confusion,
     }
+
+
+def guessing(confusion: Mapping[str, int]) -> float:
+    """The accuracy of always naming the larger side."""
+    return max(confusion["tp"] + confusion["fn"], confusion["fp"] + confusion["tn"]) / sum(confusion.values())
 
 
 def measure_works(autograph: NDArray[np.bool_], scores: ArrayLike) -> dict[str, Any]:

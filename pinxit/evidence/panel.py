@@ -37,6 +37,7 @@ class Subject:
     kin: frozenset[str] = frozenset()  # the reference works that it shows or copies
     leaning: float | None = None  # towards autograph, from metadata alone; None without a confound
     is_copy: bool = False  # of an autograph work's design
+    misfit: str = ""  # why the references cannot judge a photograph of its kind
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,8 @@ class Panel:
             reasons = ["This region is too small to judge."]
         elif self._paper:
             reasons = [PAPER]
+        elif subject.misfit:
+            reasons = [subject.misfit]
         else:
             reasons = [standard.objection(score, reach) or self._confounded(subject.leaning, ours, present)]
         if ours:

@@ -10,7 +10,7 @@ from pinxit.naming import counted
 SIDES = {True: "autograph", False: "comparative"}
 FEWEST_OPPOSED = 9  # a work of their own kind lies beyond all nine of them one time in ten
 RISK = 0.05  # the same chance, once there are works enough to measure it
-FEWEST_ALLIED = 3
+FEWEST_ALLIED = 4  # without one of three, no result could beat chance
 CLEARANCE = 0.65  # of the interval's half-width: nine reference sets in ten keep such a score on its side
 CHANCE = 0.01  # that a method which knows nothing passes for one that does
 
@@ -32,10 +32,16 @@ def works_lacking(side: bool, allied: int, opposed: int) -> str:
 
 
 def beats_chance(autograph: NDArray[np.bool_], scores: NDArray[np.float64]) -> bool:
+    """Even without the work of either side that helps most: in a small study, one lucky work can pass a method."""
+    if min(autograph.sum(), (~autograph).sum()) < 2:
+        return False
+    best = np.where(autograph, scores, -np.inf).argmax(), np.where(autograph, np.inf, scores).argmin()
+    return all(_is_significant(np.delete(autograph, work), np.delete(scores, work)) for work in best)
+
+
+def _is_significant(autograph: NDArray[np.bool_], scores: NDArray[np.float64]) -> bool:
     """Mann and Whitney's test, one-sided."""
     ours, theirs = autograph.sum(), (~autograph).sum()
-    if not ours or not theirs:
-        return False
     return bool(
         ndtr((0.5 - auc(autograph, scores)) / np.sqrt((ours + theirs + 1) / (12 * ours * theirs))) <= CHANCE
     )

@@ -36,7 +36,9 @@ class Standard:
         if wanted := rules.works_lacking(ours, allied.sum(), opposed.sum()):
             return f"The reference works are too few: this verdict needs at least {wanted}."
         if not rules.beats_chance(self.autograph, np.nanmean(self.scores, axis=1)):
-            return "This method does not tell the reference works apart better than chance."
+            return (
+                "The reference works that it is judged against are not told apart clearly better than chance."
+            )
         if as_far_out[opposed].sum() > rules.passable(opposed.sum()):
             return f"Too many {SIDES[not ours]} works score as {'high' if ours else 'low'} as this."
         if distance <= rules.CLEARANCE * margin:

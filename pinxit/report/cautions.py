@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pinxit.findings import Finding
-from pinxit.naming import listed
 
 # The gravest first.
 HEADINGS = {
@@ -14,6 +13,7 @@ HEADINGS = {
     "too-few-references": "The reference works are too few",
     "paper-protocol": "A paper’s own protocol was followed",
     "unlike-references": "Unlike the autograph works",
+    "monochrome": "Monochrome photographs beside colour ones",
     "methods-disagree": "The methods disagree",
     "pivotal-reference": "Verdicts that hang on particular reference works",
     "same-composition": "Copies and photographs of reference works",
@@ -40,12 +40,7 @@ def heading(kind: str) -> str:
 def by_kind(findings: Sequence[Finding]) -> dict[str, list[str]]:
     messages = defaultdict(list)
     for finding in findings:
-        is_unnamed = (
-            finding.kind in HOUSEKEEPING and finding.files and finding.files[0] not in finding.message
-        )
-        messages[finding.kind].append(
-            finding.message + (f" See {listed(finding.files)}." if is_unnamed else "")
-        )
+        messages[finding.kind].append(finding.in_full)
     return {kind: list(dict.fromkeys(messages[kind])) for kind in [*HEADINGS, *messages] if kind in messages}
 
 

@@ -71,5 +71,9 @@ def _named(name: str, questioned: list[Entry]) -> str:
         entry.file: f'"{entry.file}" ({entry.title})' if entry.title else f'"{entry.file}"'
         for entry in found or questioned
     }
-    fault = f'"{name}" names several works' if found else f'No questioned work is named "{name}"'
-    raise BadInput(f"{fault}. Give {listed(list(choices.values()), 'or', most=30)}.")
+    give = f"Give {listed(choices.values(), 'or', most=30)}."
+    if found:
+        raise BadInput(f'"{name}" names several works. {give}')
+    raise BadInput(
+        f'No questioned work is named "{name}". {give} Or add it to the collection, and run again.'
+    )

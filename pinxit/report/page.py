@@ -12,7 +12,7 @@ from pinxit.catalogue.entries import Entry
 from pinxit.drawing import colours
 from pinxit.drawing.caveat import CAVEAT
 from pinxit.evidence import intervals, neighbourhood, rules
-from pinxit.evidence.metrics import MIDPOINT
+from pinxit.evidence.metrics import MIDPOINT, guessing
 from pinxit.evidence.reading import WHOLE
 from pinxit.naming import counted, listed
 from pinxit.report import cautions, repeating, trust
@@ -38,6 +38,7 @@ _templates.globals |= {
     "WHOLE": WHOLE,
     "colours": colours,
     "counted": counted,
+    "guessing": guessing,
     "heading": cautions.heading,
     "listed": listed,
     "intervals": intervals,
@@ -69,6 +70,7 @@ def render_report(run: Run, only: str | None = None) -> str:
         artist=record.catalogue.artist,
         told=told,
         sides=Counter(entry.role for entry in references.values()),
+        hands=sorted({entry.artist for entry in references.values() if entry.role == "comparative"}),
         cards=judged,
         chapters=looked_at,
         audit=cautions.by_kind(told.findings),

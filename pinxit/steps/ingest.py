@@ -13,6 +13,7 @@ from PIL import Image
 from safetensors.numpy import load, save
 
 from pinxit.audit.likeness import Signature, signature
+from pinxit.audit.monochrome import is_monochrome
 from pinxit.catalogue.entries import Entry
 from pinxit.errors import BadInput
 from pinxit.geometry import Box, Size, fit_within, rescale
@@ -35,6 +36,7 @@ class Photograph:
     frame: Box  # its crop, or all of it: what the preview shows
     traits: dict[str, str]
     stamp: str = ""  # the store's, when it was read
+    monochrome: bool = False
 
 
 def hash_file(path: Path) -> str:
@@ -136,7 +138,7 @@ class Ingest(Step[Photograph | str]):
         for left, top, width, height in rescale(np.reshape(self.entry.excludes, (-1, 4)), frame, shown):
             # A pixel wider all round, since a preview's pixel may be only partly excluded.
             paint[Box(left - 1, top - 1, width + 2, height + 2).within(shown).slices] = False
-        return Photograph(key, sha256, size, frame, header.traits), {
+        return Photograph(key, sha256, size, frame, header.traits, monochrome=is_monochrome(pixels, paint)), {
             PREVIEW: _encoded(pixels, "JPEG", quality=88),
             PAINT: _encoded(paint, "PNG"),
             SIGNATURE: save(signature(pixels, paint)),
