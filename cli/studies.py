@@ -38,7 +38,7 @@ def demo(
     """Paint a small simulated collection, and run a study on it."""
     from pinxit.demo.collection import ARTIST, paint_demo
 
-    print(f"Painting simulated works by the {ARTIST} and a workshop. None of them is real.")
+    print(f"Painting simulated works by the {ARTIST} and a workshop.")
     paint_demo(folder / "collection")
     run(str(folder / "collection"), out=str(folder))
 
