@@ -1,12 +1,13 @@
 """The `pinxit` command. Commands import what they need when they run, so that `--help` is instant."""
 
 import gc
+import os
 import sys
 
 import typer
 
 from cli import experiments, operating, studies
-from pinxit.errors import BadInput, Failure
+from pinxit.errors import BadInput, Failure, ServerLost
 
 app = typer.Typer(
     help="Is this painting, or this part of it, by that hand? Evidence from photographs.",
@@ -29,6 +30,10 @@ def main() -> None:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app()
+    except ServerLost as error:
+        sys.stdout.flush()
+        print(error, file=sys.stderr, flush=True)
+        os._exit(1)
     except (BadInput, Failure) as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1)

@@ -16,7 +16,7 @@ import httpx
 
 from deployments.home import AGAIN, Home
 from flows.names import REPORTS_URL
-from pinxit.errors import BadInput, Failure
+from pinxit.errors import BadInput, Failure, ServerLost
 
 # For every process that runs a flow, a worker's too.
 FLOW_SETTINGS = {
@@ -74,12 +74,15 @@ def _connected(url: str) -> Iterator[None]:
         except ValueError:  # a page, where JSON was due
             raise BadInput(f"{shown(url)} is not Prefect's API, whose address ends in /api. {cure}") from None
         try:
-            yield
+            try:
+                yield
+            finally:
+                with get_client({"timeout": FLUSHING_SECONDS}, sync_client=True) as client:
+                    client.hello()  # however the block ended, there is no flushing to a server that has gone
+                for worker in (APILogWorker, EventsWorker):
+                    worker.drain_all(FLUSHING_SECONDS)
         except httpx.TransportError:
-            raise Failure(f"The Prefect server at {shown(url)} was lost. Run again to resume.") from None
-        finally:
-            for worker in (APILogWorker, EventsWorker):
-                worker.drain_all(FLUSHING_SECONDS)
+            raise ServerLost(f"The Prefect server at {shown(url)} was lost. Run again to resume.") from None
 
 
 @contextmanager

@@ -1,8 +1,12 @@
-"""The two ways in which pinxit stops with a plain message instead of a traceback."""
+"""The ways in which pinxit stops with a plain message instead of a traceback."""
 
 
 class Failure(Exception):
     """The work could not be finished. Exit status 1."""
+
+
+class ServerLost(Failure):
+    """The process must then be ended outright: at exit, Prefect would wait for hours to deliver its events."""
 
 
 class BadInput(Exception):

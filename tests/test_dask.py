@@ -120,6 +120,8 @@ def test_a_failure_or_ctrl_c_ends_the_running_fits_and_starts_no_more(anywhere, 
         if cause is BadInput:
             steps.insert(1, MadeFit(cache, "bad", (BadInput(),)))
         else:
+            earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+            stack.callback(signal.signal, signal.SIGINT, earlier)
             stack.enter_context(once(under_way, lambda _: os.kill(os.getpid(), signal.SIGINT)))
         carry_out(*steps)
     wait_for(lambda: len(cache.list("ended")) == sum(step.tries for step in steps if step.seconds), 10)

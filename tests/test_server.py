@@ -147,12 +147,14 @@ def test_a_server_that_does_not_answer_is_one_plain_line_without_its_password(ho
     assert line.startswith(f"The Prefect server at http://127.0.0.1:{port}/api does not answer.")
 
 
-def test_a_teams_server_serves_a_report_only_to_those_who_sign_in(home, tmp_path):
+def test_a_teams_server_serves_a_report_only_to_those_who_sign_in_and_its_loss_ends_a_command(
+    home, collection, tmp_path
+):
     port, ours = free_port(), home / ".pinxit"
     (tmp_path / "report.html").write_text("<p>A report</p>")
     env = environment(PREFECT_HOME=ours, PREFECT_SERVER_API_AUTH_STRING="me:hush", PREFECT_UI_ENABLED=0)
     command = [sys.executable, "-m", "uvicorn", "--factory", "deployments.app:create_app", "--port", port]
-    with running(command, tmp_path / "log", port, env=env | FLOW_SETTINGS, cwd=tmp_path):
+    with running(command, tmp_path / "log", port, env=env | FLOW_SETTINGS, cwd=tmp_path) as server:
         api = Api(f"http://me:hush@127.0.0.1:{port}/api")
         flow = api.http.post("/flows/", json={"name": "reported"}).json()
         run = api.http.post("/flow_runs/", json={"flow_id": flow["id"], "labels": {RUN_LABEL: str(tmp_path)}})
@@ -161,3 +163,13 @@ def test_a_teams_server_serves_a_report_only_to_those_who_sign_in(home, tmp_path
         assert httpx.get(link, auth=("me", "hush")).text == "<p>A report</p>"
         (tmp_path / "report.html").unlink()
         assert "pruned or moved" in httpx.get(link, auth=("me", "hush")).text
+
+        team = {"PREFECT_API_URL": f"http://127.0.0.1:{port}/api", "PREFECT_API_AUTH_STRING": "me:hush"}
+        team |= {"PREFECT_CLIENT_MAX_RETRIES": 0, "SIGNAL_AT": r"SIGSTOP 1 ingest/.*\.json"}
+        command = start(home, PINXIT, "run", collection, "--out", tmp_path / "out", **team)
+        soon(lambda: psutil.Process(command.pid).status() == psutil.STATUS_STOPPED)
+        server.kill()
+        command.send_signal(signal.SIGCONT)
+        [line] = without_bars(command.communicate(timeout=120)[1])
+        assert command.returncode == 1
+        assert line.endswith("/api was lost. Run again to resume.")
