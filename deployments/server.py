@@ -3,6 +3,7 @@
 Prefect reads its settings when it is first imported, so nothing here imports it before they are set.
 """
 
+import logging
 import os
 import socket
 import subprocess
@@ -38,6 +39,7 @@ def prefect_server(port: int = 0) -> Iterator[str]:
     )  # whatever the user has set: with slower heartbeats a live run is crashed
     for name, value in QUIET.items():
         os.environ.setdefault(name, value)
+    logging.raiseExceptions = False  # or Prefect prints a traceback for each log that it cannot deliver
     given = os.environ.get("PREFECT_API_URL", "").strip()
     with nullcontext(given) if given else _local_server(port) as url, _connected(url):
         yield url
