@@ -34,9 +34,8 @@ STARTING_SECONDS, WATCHING_SECONDS, FLUSHING_SECONDS, STOPPING_SECONDS = 300, 2,
 @contextmanager
 def prefect_server(port: int = 0) -> Iterator[str]:
     """The address of the API: PREFECT_API_URL, or else the local server's, started on `port` if it is not up."""
-    os.environ.update(
-        FLOW_SETTINGS
-    )  # whatever the user has set: with slower heartbeats a live run is crashed
+    # Over whatever the user has set: with slower heartbeats, a live run would be marked as crashed.
+    os.environ.update(FLOW_SETTINGS)
     for name, value in QUIET.items():
         os.environ.setdefault(name, value)
     logging.raiseExceptions = False  # or Prefect prints a traceback for each log that it cannot deliver

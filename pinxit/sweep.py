@@ -131,9 +131,9 @@ def publish_sweep(
     )
     store = open_store(study.out).inside(f"sweeps/{run_id}")
     store.write("sweep.csv", as_csv(table))
-    curve = table.select("accuracy", "ci_low", "ci_high").to_numpy().T
+    accuracy, lows, highs = table.select("accuracy", "ci_low", "ci_high").to_numpy().T
     store.write(
-        "sweep.png", sweep_plot(setting, table["value"].to_list(), curve[0], curve[1], curve[2], larger_side)
+        "sweep.png", sweep_plot(setting, table["value"].to_list(), accuracy, lows, highs, larger_side)
     )
     summary = {
         "setting": setting,

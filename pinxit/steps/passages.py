@@ -103,9 +103,8 @@ class Passages(Step[dict[str, list[Passage]]]):
 
         wanted, distances, places = np.array(queries), [], []
         for boxes, features, _ in map(_passages, self.references, ahead(Tile.tiles, self.references)):
-            apart = (features**2).sum(
-                axis=1
-            ) - 2 * wanted @ features.T  # distance², less a query's own length²
+            # The distance squared, less the query's own length squared, which changes no order.
+            apart = (features**2).sum(axis=1) - 2 * wanted @ features.T
             distances.append(apart.min(axis=1))
             places.append(boxes[apart.argmin(axis=1)].tolist())
         for query, (passage, kin) in enumerate(asked):
