@@ -2,14 +2,16 @@
 PYTHON ?= python3
 UV := .tools/uv/bin/uv
 RUN := $(UV) run --locked
+# As pip does. Without it, torch and Prefect can take three times as long to import.
+COMPILED := --compile-bytecode
 
 .PHONY: demo test test-slow lint install
 
 demo: $(UV)
-	$(RUN) --no-dev pinxit demo
+	$(RUN) $(COMPILED) --no-dev pinxit demo
 
 test: $(UV)
-	$(RUN) pytest
+	$(RUN) $(COMPILED) pytest
 
 # Two files at a time, since these mostly wait for servers. The tests of one file keep their order.
 test-slow: $(UV)
@@ -18,11 +20,13 @@ test-slow: $(UV)
 lint: $(UV)
 	$(RUN) ruff check
 	$(RUN) ruff format --check
-	$(RUN) mypy
-	$(RUN) lint-imports
+	@# These two read folders, so they are shown the package as it is installed.
+	@rm -rf .tools/tree && mkdir -p .tools/tree && cp -R pinxit .tools/tree && cp -R deployments flows tasks .tools/tree/pinxit
+	$(RUN) --directory .tools/tree mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache
+	$(RUN) --directory .tools/tree lint-imports ../../pyproject.toml --no-cache
 
 install: $(UV)
-	$(UV) sync --locked
+	$(UV) sync --locked $(COMPILED)
 
 $(UV):
 	$(PYTHON) -m venv .tools/uv

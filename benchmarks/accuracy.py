@@ -9,27 +9,28 @@ from time import monotonic
 import numpy as np
 
 from benchmarks.bench import Bench, open_bench, parser
-from pinxit.assessment import held_out_scores
 from pinxit.evidence.metrics import MIDPOINT, measure_works
-from pinxit.methods.table import DEFAULT_METHOD
+from pinxit.evidence.splits import final
+from pinxit.methods.registry import DEFAULT_METHOD
+from pinxit.stages.aggregate import held_out_scores
+from pinxit.stages.train import held_out_folds
 from pinxit.training.device import device_name
-from pinxit.trial import cross_validate
 
 FEW = 5
 
 
 def held_out(bench: Bench) -> dict:
     """The folds alone: the models behind intervals and verdicts do not change a score."""
-    works = held_out_scores(cross_validate(bench.tiling, bench.study, bench.survey, bench.runner))
+    works = held_out_scores(bench.predicted(held_out_folds(bench.tiled)))
     return measure_works(works["autograph"].to_numpy(), works["score"])
 
 
 def few_works(bench: Bench, sets: int) -> list[float]:
     """For each random set of 5 + 5, the accuracy on the rest."""
     truth = bench.truth()
-    trials = [subset.trial(only_final=True) for subset in bench.subsets(FEW, FEW, sets)]
+    trials = [subset.predicted([final(0)]) for subset in bench.subsets(FEW, FEW, sets)]
     return [
-        float(np.mean([(r.score() >= MIDPOINT) == truth[file] for file, r in t.readings.items()]))
+        float(np.mean([(r.score() >= MIDPOINT) == truth[file] for file, r in t.predictions.items()]))
         for t in trials
     ]
 
@@ -54,7 +55,7 @@ def main() -> None:
             errors.append(error)
             variances.append(error * (1 - error) / works["count"])
             line = f"{method} {Path(collection).name}: error {error:.1%} ({low:.0%} to {high:.0%}) of {works['count']}"
-            line += f", AUC {works['auc']:.3f}, scale {bench.tiling.scale.step:g}, {seconds:.0f} s on {device_name()}"
+            line += f", AUC {works['auc']:.3f}, scale {bench.tiled.scale.step:g}, {seconds:.0f} s on {device_name()}"
             if options.few:
                 few.append(few_works(bench, options.few))
                 line += f"; on 5 + 5, accuracy {np.mean(few[-1]):.3f}"

@@ -10,8 +10,8 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from pinxit.geometry import Box, Boxes, tile_grid
-from pinxit.methods.method import Example, Tiles
 from pinxit.training.device import device
+from pinxit.training.examples import Example, PatchSet
 from pinxit.training.loop import Recipe
 from pinxit.training.stopping import Mask
 
@@ -35,7 +35,7 @@ def slices_network(tile: int) -> nn.Sequential:
     return network.extend([nn.Dropout(0.3), nn.Linear(tile, 1)])
 
 
-def cut(tiles: Tiles, mask: Mask | slice = slice(None)) -> torch.Tensor:
+def cut(tiles: PatchSet, mask: Mask | slice = slice(None)) -> torch.Tensor:
     patches = np.stack([tiles.arrays["pixels"][Box(*box).slices] for box in tiles.boxes[mask]])
     return torch.from_numpy(patches).permute(0, 3, 1, 2).contiguous().float() / 128 - 1
 
@@ -84,7 +84,7 @@ def train(network: nn.Module, training: TensorDataset, stopping: TensorDataset, 
 
 
 @torch.no_grad()
-def score(network: nn.Module, tiles: Tiles) -> np.ndarray:
+def score(network: nn.Module, tiles: PatchSet) -> np.ndarray:
     """The window network's probability for each patch, patch by patch."""
     outputs = [network(batch.to(device())) for batch in cut(tiles).split(128)]
     return torch.cat(outputs).softmax(1)[:, 1].cpu().numpy()

@@ -8,19 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from pinxit.assessment import convene
+from pinxit.cache.machine import inspect_machine
+from pinxit.cache.stage import CACHE, Ledger, in_threads
 from pinxit.catalogue.entries import Entry
 from pinxit.catalogue.reader import read_catalogue
-from pinxit.evidence.panel import Panel, Subject
-from pinxit.evidence.splits import final
-from pinxit.request import Request
-from pinxit.results import CACHE
-from pinxit.steps.machine import inspect_machine
-from pinxit.steps.step import Runner
-from pinxit.store import open_store
-from pinxit.study import Study, list_collection, read_study
-from pinxit.survey import Survey, audit, survey_collection
-from pinxit.trial import Tiling, Trial, fit, plan_splits, predict, tile_study
+from pinxit.evidence.calibration import CalibrationSet, Query
+from pinxit.evidence.splits import Split
+from pinxit.settings.request import Request
+from pinxit.settings.study import list_collection, read_study
+from pinxit.stages.aggregate import calibrate
+from pinxit.stages.audit import AuditedCollection, audit, audit_collection
+from pinxit.stages.ingest import open_collection, plan_ingest
+from pinxit.stages.predict import PredictedCollection, plan_predictions
+from pinxit.stages.tile import TiledCollection, plan_tiles, view_study
+from pinxit.stages.train import plan_folds, plan_training
+from pinxit.storage.addresses import open_store
 
 
 def parser(description: str) -> argparse.ArgumentParser:
@@ -38,44 +40,42 @@ def first_artist(collection: Path) -> str:
 
 @dataclass(frozen=True)
 class Bench:
-    study: Study
-    survey: Survey
-    tiling: Tiling
-    runner: Runner
+    tiled: TiledCollection
 
-    def trial(self, only_final: bool = False) -> Trial:
-        splits = [final(self.study.seed)] if only_final else plan_splits(self.tiling, self.study, self.survey)
-        tiling = replace(self.tiling, tiles=dict(self.tiling.tiles), left_out={})
-        return predict(tiling, fit(tiling, splits, self.runner), self.survey.kin, self.runner)
+    @property
+    def audited(self) -> AuditedCollection:
+        return self.tiled.audited
 
-    def panel(self) -> tuple[Panel, dict[str, Subject]]:
-        trial = self.trial()
-        return convene(trial, self.survey, trial.readings)
+    def predicted(self, splits: list[Split] | None = None) -> PredictedCollection:
+        tiled = replace(self.tiled, tiles=dict(self.tiled.tiles), left_out={})
+        return in_threads(
+            plan_predictions(tiled, in_threads(plan_training(tiled, splits or plan_folds(tiled))))
+        )
+
+    def panel(self) -> tuple[CalibrationSet, dict[str, Query]]:
+        predicted = self.predicted()
+        return calibrate(predicted, predicted.predictions)
 
     def truth(self) -> dict[str, bool]:
         """Whether each labelled photograph is the artist's."""
         return {
-            entry.file: entry.artist == self.survey.artist for entry in self.survey.entries if entry.artist
+            entry.file: entry.artist == self.audited.catalogue.artist
+            for entry in self.audited.entries
+            if entry.artist
         }
 
     def recast(self, entries: Sequence[Entry], seed: int) -> "Bench":
         """The same photographs in other roles, audited afresh."""
-        survey = audit(self.survey.catalogue, list(entries), self.survey.photographs, self.survey.pairs, [])
+        seeded = replace(self.audited, study=self.audited.study.model_copy(update={"seed": seed}))
+        audited = audit(seeded, list(entries), self.audited.pairs, [])
         tiles = {
-            e.file: replace(self.tiling.tiles[e.file], entry=e)
-            for e in entries
-            if e.file in self.tiling.tiles
+            e.file: replace(self.tiled.tiles[e.file], entry=e) for e in entries if e.file in self.tiled.tiles
         }
-        return Bench(
-            self.study.model_copy(update={"seed": seed}),
-            survey,
-            replace(self.tiling, tiles=tiles),
-            self.runner,
-        )
+        return Bench(replace(self.tiled, audited=audited, tiles=tiles))
 
     def subsets(self, autograph: int, comparative: int, count: int) -> Iterator["Bench"]:
         """Random reference sets, each with its own seed. The other labelled works become controls."""
-        labels = self.tiling.labels
+        labels = self.tiled.labels
         for seed in range(count):
             rng = np.random.default_rng([autograph, comparative, seed])
             chosen = {
@@ -84,7 +84,7 @@ class Bench:
                 for work in rng.choice([work for work in labels if labels[work] == side], size, replace=False)
             }
             yield self.recast(
-                [e if e.work in chosen else replace(e, role="control") for e in self.survey.references], seed
+                [e if e.work in chosen else replace(e, role="control") for e in self.audited.references], seed
             )
 
 
@@ -99,9 +99,9 @@ def open_bench(collection: Path, method: str, options: argparse.Namespace, artis
         settings=options.settings,
     )
     study = read_study(request)
-    runner, chosen = Runner(open_store(study.out).inside(CACHE)), study.method(method)
-    survey = survey_collection(study, runner)
-    return Bench(study, survey, tile_study(chosen, study, survey, inspect_machine([chosen]), runner), runner)
+    ledger, chosen = Ledger(open_store(study.out).inside(CACHE)), study.method(method)
+    audited = audit_collection(in_threads(plan_ingest(open_collection(study, ledger))))
+    return Bench(in_threads(plan_tiles(view_study(chosen, audited, inspect_machine(chosen)))))
 
 
 def combine(

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.bench import Bench, open_bench, parser
-from pinxit.evidence.panel import Judgement
+from pinxit.evidence.calibration import Judgement
 from pinxit.geometry import Box
-from pinxit.methods.table import DEFAULT_METHOD
+from pinxit.methods.registry import DEFAULT_METHOD
 
 HEAD = 0.25  # of the side of a square with the picture's area
 Outcome = tuple[Judgement, bool]  # with whether the work is the artist's
@@ -21,7 +21,7 @@ Outcome = tuple[Judgement, bool]  # with whether the work is the artist's
 
 def outcomes(bench: Bench, role_is_reference: bool) -> dict[str, Outcome]:
     (panel, subjects), truth = bench.panel(), bench.truth()
-    files = [entry.file for entry in bench.survey.entries if entry.is_reference == role_is_reference]
+    files = [entry.file for entry in bench.audited.entries if entry.is_reference == role_is_reference]
     return {file: (panel.judge(subjects[file]), truth[file]) for file in files if file in subjects}
 
 
@@ -44,7 +44,7 @@ def coverage(bench: Bench, size: int, sets: int) -> tuple[float, float]:
     for subset in bench.subsets(size, size, sets):
         for file, (judgement, _) in outcomes(subset, False).items():
             by_file[file].append((judgement.score, judgement.low, judgement.high))
-    stretch = 1 / np.sqrt(1 - size / (len(bench.tiling.labels) / 2))
+    stretch = 1 / np.sqrt(1 - size / (len(bench.tiled.labels) / 2))
     held, widths, ideals = [], [], []
     for score, low, high in (np.transpose(rows) for rows in by_file.values() if len(rows) >= 4):
         # A mean of few scores also lies nearer to each of them than the true mean does.
@@ -59,8 +59,8 @@ def coverage(bench: Bench, size: int, sets: int) -> tuple[float, float]:
 def heads(bench: Bench) -> list[Outcome]:
     """Three head-sized regions at random places in each autograph work."""
     rng, entries = np.random.default_rng(0), []
-    for entry in bench.survey.entries:
-        width, height = bench.survey.photographs[entry.file].size
+    for entry in bench.audited.entries:
+        width, height = bench.audited.photographs[entry.file].size
         side = round(HEAD * np.sqrt(width * height))
         boxes = [
             Box(int(rng.integers(width - side)), int(rng.integers(height - side)), side, side)
@@ -71,7 +71,7 @@ def heads(bench: Bench) -> list[Outcome]:
                 entry, regions={f"head {n}": box for n, box in enumerate(boxes) if entry.role == "autograph"}
             )
         )
-    panel, subjects = bench.recast(entries, bench.study.seed).panel()
+    panel, subjects = bench.recast(entries, bench.audited.study.seed).panel()
     return [
         (panel.judge(subjects[e.file], region), True)
         for e in entries
@@ -81,7 +81,7 @@ def heads(bench: Bench) -> list[Outcome]:
 
 
 def shuffled(bench: Bench, seed: int) -> list[Outcome]:
-    references = bench.survey.references
+    references = bench.audited.references
     others = [references[index] for index in np.random.default_rng(seed).permutation(len(references))]
     entries = [
         replace(entry, artist=other.artist, role=other.role)
@@ -112,7 +112,7 @@ def report(row: str, benches: Sequence[Bench], sets: int) -> None:
     for bench in benches:
         found = measure(row, bench, sets)
         pooled += found
-        print(f"{row} {Path(bench.study.collection).name}: {line(found)}", flush=True)
+        print(f"{row} {Path(bench.audited.study.collection).name}: {line(found)}", flush=True)
     print(f"{row} all: {line(pooled)}", flush=True)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pinxit.audit.confound import Provenance, find_confound
+from pinxit.audit.confound import AcquisitionMetadata, find_confound
 from pinxit.audit.likeness import (
     SAME_DESIGN,
     SAME_SURFACE,
@@ -20,8 +20,8 @@ from pinxit.audit.likeness import (
     signature,
 )
 from pinxit.geometry import fit_within
+from pinxit.photographs.background import find_paint
 from pinxit.photographs.decode import decode, read_header
-from pinxit.photographs.ground import find_paint
 
 FIVE = ("van-gogh", "monet", "rembrandt", "raphael", "sisley")
 ORIGINAL = "edinburgh-nat-gallery"
@@ -45,14 +45,14 @@ def signatures(collection: Path) -> dict[str, Signature]:
     return found
 
 
-def provenances(collection: Path) -> list[Provenance]:
+def provenances(collection: Path) -> list[AcquisitionMetadata]:
     """The first row's artist is the one studied."""
     labels = artists(collection)
     studied, found = next(iter(labels.values())), []
     for path, artist in labels.items():
         header = read_header(path, path.name)
         size = header.width, header.height
-        found.append(Provenance(path.stem, artist == studied, *size, header.traits, ""))
+        found.append(AcquisitionMetadata(path.stem, artist == studied, *size, header.traits, ""))
     return found
 
 

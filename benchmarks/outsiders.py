@@ -7,9 +7,9 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.bench import combine, first_artist, open_bench, parser, photographs_of
+from pinxit.evidence.calibration import Judgement
 from pinxit.evidence.metrics import MIDPOINT
-from pinxit.evidence.panel import Judgement
-from pinxit.methods.table import DEFAULT_METHOD
+from pinxit.methods.registry import DEFAULT_METHOD
 
 ORIGINAL = "bridgewater/edinburgh-nat-gallery.jpg"
 ORIGINAL_IN_RAPHAEL = "images/raphael-20.jpg"

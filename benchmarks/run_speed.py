@@ -20,16 +20,17 @@ import numpy as np
 import psutil
 import pyvips
 from PIL import Image
+from pinxit.deployments.server import prefect_server
 
 from benchmarks.bench import first_artist
-from deployments.server import prefect_server
 from pinxit.demo.painter import paint
-from pinxit.methods.dense_features import dense_features
-from pinxit.methods.dense_probe import details_at
-from pinxit.methods.table import METHODS
+from pinxit.methods.dense_probe.features import dense_features
+from pinxit.methods.dense_probe.method import details_at
+from pinxit.methods.registry import METHODS
 from pinxit.report.page import render_report
 from pinxit.results import open_run
-from pinxit.store import concurrently, open_store
+from pinxit.storage.addresses import open_store
+from pinxit.storage.store import concurrently
 
 HANDS = "master", "workshop"
 SIZES = {"small": ((500, 375), 1), "large": ((1000, 750), 4)}  # as painted, and how many times enlarged

@@ -4,23 +4,27 @@ python -m benchmarks.stability COLLECTION... [--method NAME]
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from benchmarks.bench import Bench, open_bench, parser
-from pinxit.audit.kinship import Kin
-from pinxit.catalogue.entries import Entry
+from pinxit.audit.leakage import LeakageGroup
+from pinxit.cache.stage import in_threads
+from pinxit.catalogue.entries import Catalogue, Entry
 from pinxit.evidence.metrics import auc
-from pinxit.evidence.reading import WHOLE, Reading, inside
+from pinxit.evidence.predictions import WHOLE, Predictions, inside
 from pinxit.evidence.splits import Split
 from pinxit.geometry import Box
-from pinxit.methods.table import DEFAULT_METHOD
+from pinxit.methods.registry import DEFAULT_METHOD
 from pinxit.photographs.decode import decode
-from pinxit.store import open_store
-from pinxit.survey import ingest_all
-from pinxit.trial import fit, plan_tiles, predict, tile
+from pinxit.stages.ingest import Collection, plan_ingest
+from pinxit.stages.predict import plan_predictions
+from pinxit.stages.tile import choose_views, plan_tiles
+from pinxit.stages.train import plan_training
+from pinxit.storage.addresses import open_store
 
 ALTERED, PASTED = 10, 20  # works of a collection
 CAST = 1.05, 1.0, 0.95  # of red, green and blue
@@ -40,37 +44,31 @@ def _png(image: Image.Image, path: Path) -> None:
 
 
 def picture(bench: Bench, entry: Entry, size: tuple[int, int] | None = None) -> Image.Image:
-    size = size or bench.survey.photographs[entry.file].size
-    return Image.fromarray(decode(Path(bench.study.collection, entry.key), entry.file, None, size)[..., :3])
+    size = size or bench.audited.photographs[entry.file].size
+    return Image.fromarray(
+        decode(Path(bench.audited.study.collection, entry.key), entry.file, None, size)[..., :3]
+    )
 
 
-def read_folder(bench: Bench, folder: Path, kin: dict[str, frozenset[str]]) -> dict[str, Reading]:
+def read_folder(bench: Bench, folder: Path, group: dict[str, frozenset[str]]) -> dict[str, Predictions]:
     """Score each file in the folder by a model that saw none of the works that it was made from."""
-    entries, store, runner = (
-        [Entry(file, file, file, "", "questioned") for file in kin],
-        open_store(str(folder)),
-        bench.runner,
+    entries, store = [Entry(file, file, file, "", "questioned") for file in group], open_store(str(folder))
+    study, ledger, known = bench.audited.study, bench.audited.ledger, bench.tiled
+    ingested = in_threads(
+        plan_ingest(Collection(study, ledger, store, store.list(), Catalogue("", tuple(entries))))
     )
-    photographs, _ = ingest_all(store.address, entries, store.list(), runner)
-    machine = next(iter(bench.tiling.tiles.values())).machine
-    tiling = tile(
-        plan_tiles(
-            bench.tiling.method, bench.tiling.scale, store, entries, photographs, machine, runner.cache
-        ),
-        runner,
-    )
-    splits = [
-        Split(" ".join(sorted(works)), "without", works, bench.study.seed) for works in set(kin.values())
-    ]
-    models = fit(bench.tiling, splits, runner)
-    return predict(tiling, models, {file: Kin(works) for file, works in kin.items()}, runner).readings
+    groups = {file: LeakageGroup(works) for file, works in group.items()}
+    audited = replace(bench.audited, store=store, photographs=ingested.photographs, groups=groups)
+    tiled = in_threads(plan_tiles(choose_views(known.method, audited, known.machine, known.scale, entries)))
+    splits = [Split(" ".join(sorted(works)), "without", works, study.seed) for works in set(group.values())]
+    return in_threads(plan_predictions(tiled, in_threads(plan_training(known, splits)))).predictions
 
 
 def movements(bench: Bench, folder: Path) -> dict[str, float]:
     """The mean change in score under each alteration, as a share of the gap between the two sides' means."""
-    references, readings = bench.tiling.references, bench.trial().readings
+    references, predictions = bench.tiled.references, bench.predicted().predictions
     sides = [
-        [readings[e.file].score() for e in references if e.role == role]
+        [predictions[e.file].score() for e in references if e.role == role]
         for role in ("autograph", "comparative")
     ]
     chosen = [
@@ -84,7 +82,8 @@ def movements(bench: Bench, folder: Path) -> dict[str, float]:
             alter(picture(bench, entry), folder / file)
         altered = read_folder(bench, folder, {file: frozenset([entry.work]) for file, entry in files.items()})
         changes = [
-            abs(reading.score() - readings[files[file].file].score()) for file, reading in altered.items()
+            abs(predictions.score() - predictions[files[file].file].score())
+            for file, predictions in altered.items()
         ]
         moved[name] = float(np.mean(changes) / (np.mean(sides[0]) - np.mean(sides[1])))
     return moved
@@ -92,26 +91,28 @@ def movements(bench: Bench, folder: Path) -> dict[str, float]:
 
 def quarter(bench: Bench, folder: Path, donor_role: str) -> float:
     """The map's AUC for finding a quarter taken from another work. The model saw neither work."""
-    rng, references = np.random.default_rng(0), bench.tiling.references
+    rng, references = np.random.default_rng(0), bench.tiled.references
     hosts = [entry for entry in references if entry.role == "autograph"]
-    kin, corners = {}, {}
+    group, corners = {}, {}
     for number, index in enumerate(rng.choice(len(hosts), PASTED, replace=False)):
         host, file = hosts[index], f"{donor_role} quarter {number}"
         donors = [entry for entry in references if entry.role == donor_role and entry.work != host.work]
         donor, image = donors[rng.integers(len(donors))], picture(bench, host)
-        kin[file], corners[file] = frozenset([host.work, donor.work]), (number % 2, number // 2 % 2)
+        group[file], corners[file] = frozenset([host.work, donor.work]), (number % 2, number // 2 % 2)
         box = _quarter(image.size, corners[file])
         part = picture(bench, donor, image.size).crop(
             (box.left, box.top, box.left + box.width, box.top + box.height)
         )
         image.paste(part, box[:2])
         _png(image, folder / file)
-    readings = read_folder(bench, folder, kin)
+    predictions = read_folder(bench, folder, group)
     pasted = {
         file: inside(np.array(r.boxes), _quarter(r.parts[WHOLE].box.size, corners[file]))
-        for file, r in readings.items()
+        for file, r in predictions.items()
     }
-    return float(np.mean([auc(~pasted[file], reading.probabilities) for file, reading in readings.items()]))
+    return float(
+        np.mean([auc(~pasted[file], predictions.probabilities) for file, predictions in predictions.items()])
+    )
 
 
 def _quarter(size: tuple[int, int], corner: tuple[int, int]) -> Box:

@@ -26,12 +26,13 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import baseline
-from pinxit.methods.method import Example, Method, Model, Picture
+from pinxit.methods.method import Method, Picture
 from pinxit.methods.scale import Extent, Scale
-from pinxit.methods.sieve import sift
-from pinxit.methods.slices import Slices5, balance
-from pinxit.methods.window_cnn import WindowCnn
+from pinxit.methods.slices.method import Slices5, balance
+from pinxit.methods.slices.sieve import sift
+from pinxit.methods.windows.cnn import WindowCnn
 from pinxit.training.device import device, device_name, precision
+from pinxit.training.examples import Example, Model
 from pinxit.training.loop import Recipe
 from pinxit.training.stopping import PatchSplit, fair_split
 

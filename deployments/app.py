@@ -1,11 +1,12 @@
 """Prefect's server, which also serves each run's report: a browser can follow no link to a folder or a bucket.
 
-A team's server gets the same from `uvicorn --factory deployments.app:create_app`.
+A team's server gets the same from `uvicorn --factory pinxit.deployments.app:create_app`.
 """
 
 import hmac
 from base64 import b64encode
 
+from pinxit.flows.names import RUN_LABEL
 from prefect.server.api import server
 from prefect.server.database import provide_database_interface
 from prefect.server.models.flow_runs import read_flow_run
@@ -17,9 +18,8 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from flows.names import RUN_LABEL
 from pinxit.errors import BadInput, Failure
-from pinxit.store import open_store
+from pinxit.storage.addresses import open_store
 
 # The page gets an origin of its own, from which it cannot use the API.
 SANDBOX = {"Content-Security-Policy": "sandbox allow-scripts allow-modals allow-downloads"}

@@ -6,6 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from pinxit.deployments.definitions import Definition, definitions
+from pinxit.deployments.forms import form_of
+from pinxit.deployments.plan import Plan
+from pinxit.deployments.server import FLOW_SETTINGS
+from pinxit.deployments.webhook import set_webhook
+from pinxit.flows.names import REPORTS_URL
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.actions import DeploymentUpdate, WorkPoolCreate
 from prefect.client.schemas.schedules import CronSchedule
@@ -13,14 +19,8 @@ from prefect.exceptions import ObjectAlreadyExists
 from prefect.runner import Runner
 from prefect.workers.process import ProcessWorker
 
-from deployments.definitions import Definition, definitions
-from deployments.forms import form_of
-from deployments.plan import Plan
-from deployments.server import FLOW_SETTINGS
-from deployments.webhook import set_webhook
-from flows.names import REPORTS_URL
 from pinxit.errors import BadInput
-from pinxit.study import RESULTS_ROOT, results_root
+from pinxit.settings.study import RESULTS_ROOT, results_root
 
 POLL_SECONDS = 2
 

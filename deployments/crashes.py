@@ -3,14 +3,13 @@
 import time
 from datetime import datetime, timedelta
 
+from pinxit.flows.names import TAG
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.client.schemas.objects import StateType
 from prefect.events.actions import ChangeFlowRunState
 from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
 from prefect.states import Crashed
-
-from flows.names import TAG
 
 SILENCE = timedelta(minutes=2)  # four heartbeats
 RECORDING_SECONDS = 1.5  # for the server to write down the last task runs that it was told of

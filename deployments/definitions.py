@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from pinxit.deployments.plan import Plan, Served
+from pinxit.flows.attribute import attribute
+from pinxit.flows.names import CHANGED, TAG, resource_id
+from pinxit.flows.refresh import refresh
+from pinxit.flows.regress import regress
+from pinxit.flows.score import score
 from prefect import Flow
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.events import DeploymentEventTrigger
 from prefect.schedules import Cron, Interval
 from prefect.types.entrypoint import EntrypointType
-
-from deployments.plan import Plan, Served
-from flows.attribute import attribute
-from flows.names import CHANGED, TAG, resource_id
-from flows.refresh import refresh
-from flows.regress import regress
-from flows.score import score
 
 # A refresh that is turned away loses nothing, since the next looks at the whole collection.
 ALONE = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW)

@@ -2,10 +2,9 @@
 
 from typing import Any
 
+from pinxit.deployments.plan import Served
 from prefect import Flow
 from prefect.utilities.callables import parameter_schema
-
-from deployments.plan import Served
 
 # A full path, or s3:// with no password in it.
 ADDRESS = r"^(s3://[^/@:]+(/.*)?|[/~\\].*|[A-Za-z]:[/\\].*)$"

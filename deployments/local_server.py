@@ -10,8 +10,7 @@ from pathlib import Path
 
 import uvicorn
 from filelock import FileLock
-
-from deployments.home import AGAIN, Home
+from pinxit.deployments.home import AGAIN, Home
 
 PARTING_SECONDS = 0.3  # for the last events to reach their automations
 
@@ -37,7 +36,7 @@ def serve(home: Home, port: int) -> None:
     (draft := home.address.with_suffix(".new")).write_text(f"{root}/api")
     draft.replace(home.address)
 
-    from deployments.app import LoopbackOnly, create_app
+    from pinxit.deployments.app import LoopbackOnly, create_app
 
     app = LoopbackOnly(create_app())
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2))
@@ -46,7 +45,7 @@ def serve(home: Home, port: int) -> None:
 
 
 def _watch(home: Home, server: uvicorn.Server, born: datetime) -> None:
-    from deployments.crashes import crash_runs
+    from pinxit.deployments.crashes import crash_runs
 
     try:
         while not server.started:

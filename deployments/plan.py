@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
 from pinxit.errors import BadInput
-from pinxit.request import Request
-from pinxit.study import read_study
+from pinxit.settings.request import Request
+from pinxit.settings.study import read_study
 
 ANY = "any-collection"
 

@@ -14,9 +14,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
 import httpx
+from pinxit.deployments.home import AGAIN, Home
+from pinxit.flows.names import REPORTS_URL
 
-from deployments.home import AGAIN, Home
-from flows.names import REPORTS_URL
 from pinxit.errors import BadInput, Failure, ServerLost
 
 # For every process that runs a flow, a worker's too.
@@ -51,12 +51,11 @@ def shown(url: str) -> str:
 
 @contextmanager
 def _connected(url: str) -> Iterator[None]:
+    from pinxit.deployments.crashes import watch_heartbeats
     from prefect.client.orchestration import get_client
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
     from prefect.settings import temporary_settings
-
-    from deployments.crashes import watch_heartbeats
 
     cure = "Check PREFECT_API_URL, or unset it to use a local server."
     with temporary_settings({"api.url": url}):
@@ -151,7 +150,15 @@ def _start(home: Home, port: int, *flags: str) -> None:
     ours = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     with home.log.open("a" if flags else "w") as log:
         server = subprocess.Popen(
-            [sys.executable, "-P", "-m", "deployments.local_server", str(home.folder), str(port), *flags],
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "pinxit.deployments.local_server",
+                str(home.folder),
+                str(port),
+                *flags,
+            ],
             env=ours | FLOW_SETTINGS,
             cwd=home.folder,
             stdin=subprocess.DEVNULL,

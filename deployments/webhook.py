@@ -2,14 +2,13 @@
 
 from typing import Any
 
+from pinxit.flows.names import REGRESSED
 from prefect.blocks.webhook import Webhook
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.events.actions import CallWebhook
 from prefect.events.schemas.automations import AutomationCore, EventTrigger
 from prefect.types import SecretDict
 from pydantic import SecretStr
-
-from flows.names import REGRESSED
 
 # Chat services show `text`.
 PAYLOAD = """\

@@ -1,26 +1,30 @@
 """The Leonardo paper's random re-splits."""
 
+from pinxit.flows.outcome import without_traceback
+from pinxit.tasks.audit import audit
+from pinxit.tasks.ingest import ingest
+from pinxit.tasks.predict import predict
+from pinxit.tasks.runner import task_runner
+from pinxit.tasks.tile import tile
+from pinxit.tasks.train import train
 from prefect import flow
 
-from flows.outcome import plainly
-from pinxit.activity import running
-from pinxit.corroboration import Corroborated, publish_corroboration, questioned_kin, retrain
-from pinxit.request import Request
-from pinxit.study import read_study
-from pinxit.survey import survey_collection
-from pinxit.trial import tile_study
-from tasks.runner import task_runner
-from tasks.steps import fan_out, inspect
+from pinxit.cache.stage import running
+from pinxit.experiments.corroborate import Corroborated, plan_resplits, publish_corroboration
+from pinxit.settings.request import Request
+from pinxit.settings.study import read_study
+from pinxit.stages.ingest import open_collection
 
 
 @flow(task_runner=task_runner(), persist_result=False)
-@plainly
+@without_traceback
 def corroborate(request: Request, models: int = 8) -> Corroborated:
     """Retrain on random halves of the comparative works, and see how the questioned works' scores hold."""
     study = read_study(request)
-    with running(study.out, fan_out) as runner:
-        survey = survey_collection(study, runner)
-        kin, machine = questioned_kin(survey), inspect(study.chosen)
-        tilings = [tile_study(method, study, survey, machine, runner) for method in study.chosen]
-        trials = [retrain(tiling, survey, kin, models, study.seed, runner) for tiling in tilings]
-        return publish_corroboration(trials, study, runner.id)
+    with running(study.out) as ledger:
+        photographs, results = audit(ingest(open_collection(study, ledger))), []
+        for method in study.chosen:
+            tiles = tile(method, photographs)
+            splits, tested = plan_resplits(tiles, models)
+            results.append(predict(tested, train(tiles, splits)))
+        return publish_corroboration(results, study, ledger.id)

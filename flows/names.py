@@ -5,9 +5,9 @@ RUN_LABEL = "pinxit.run"  # on a flow run: the address of the run whose report i
 REPORTS_URL = "PINXIT_REPORTS_URL"  # the variable that says where the server serves reports, if it does
 
 CHANGED = "pinxit.collection.changed"  # the event that starts a refresh
-REFRESHED = "pinxit.study.refreshed"
-REGRESSED = "pinxit.study.regressed"
+REFRESHED = "pinxit.settings.study.refreshed"
+REGRESSED = "pinxit.settings.study.regressed"
 
 
 def resource_id(study_name: str) -> str:
-    return f"pinxit.study.{study_name}"
+    return f"pinxit.settings.study.{study_name}"

@@ -15,7 +15,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def plainly(work: Callable[P, R]) -> Callable[P, R]:
+def without_traceback(work: Callable[P, R]) -> Callable[P, R]:
     """A caller still gets the exception, but the run's page gets its message and no traceback."""
 
     @wraps(work)

@@ -8,19 +8,19 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 from PIL import Image
+from pinxit.flows.names import REPORTS_URL, RUN_LABEL
 from prefect import runtime
 from prefect.artifacts import create_markdown_artifact
 from prefect.client.orchestration import get_client
 
-from flows.names import REPORTS_URL, RUN_LABEL
-from pinxit.changes import described
-from pinxit.drawing.caveat import CAVEAT
-from pinxit.evidence.reading import WHOLE
-from pinxit.findings import Finding
+from pinxit.evidence.predictions import WHOLE
 from pinxit.results import IS_REFERENCE, Run, heatmap_key
-from pinxit.steps.draw import TRIPTYCH
-from pinxit.store import concurrently
-from pinxit.summary import accuracies, figures
+from pinxit.runs.changes import described
+from pinxit.runs.summary import accuracies, figures
+from pinxit.stages.draw import TRIPTYCH
+from pinxit.storage.store import concurrently
+from pinxit.wording.caveat import CAVEAT
+from pinxit.wording.findings import Finding
 
 MOST_ROWS, MOST_SENTENCES, MOST_HEATMAPS = 60, 20, 6
 HEATMAP_PIXELS = 1000
@@ -87,7 +87,7 @@ def show_run(run: Run) -> None:
         f"## Resemblance to {text(run.record.catalogue.artist)}",
         score_table(judged if len(judged) else run.scores),
         sentences("Reference works", accuracies(run)),
-        sentences("What changed since the last run", changes.inputs if changes else []),
+        sentences("What changed since the last run", [*map(str, changes.inputs)] if changes else []),
         sentences("What moved", [described(move) for move in changes.moves] if changes else []),
         findings(run.record.findings),
         heatmaps(judged, run.store.read),

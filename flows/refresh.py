@@ -2,27 +2,30 @@
 
 from typing import Annotated, Any
 
+from pinxit.flows.attribute import cross_validate
+from pinxit.flows.names import REFRESHED, resource_id
+from pinxit.flows.outcome import without_traceback
+from pinxit.flows.page import MOST_ROWS, show_run
+from pinxit.tasks.audit import audit
+from pinxit.tasks.draw import draw_heatmaps
+from pinxit.tasks.ingest import ingest
+from pinxit.tasks.publish import publish
+from pinxit.tasks.runner import task_runner
 from prefect import flow, get_run_logger
 from prefect.events import emit_event
 from prefect.states import Completed, State
 from pydantic import Field
 
-from flows.names import REFRESHED, resource_id
-from flows.outcome import plainly
-from flows.page import MOST_ROWS, show_run
-from pinxit.activity import running
-from pinxit.changes import described, input_changes
+from pinxit.cache.stage import running
 from pinxit.errors import BadInput
-from pinxit.naming import counted
-from pinxit.request import Request
 from pinxit.results import Run, pointed_to
-from pinxit.store import open_store
-from pinxit.study import read_study
-from pinxit.studying import conclude
-from pinxit.survey import survey_collection
-from pinxit.uploads import seconds_since_change, settles
-from tasks.runner import task_runner
-from tasks.steps import fan_out, inspect
+from pinxit.runs.changes import described, input_changes
+from pinxit.runs.uploads import seconds_since_change, settles
+from pinxit.settings.request import Request
+from pinxit.settings.study import read_study
+from pinxit.stages.ingest import open_collection
+from pinxit.storage.addresses import open_store
+from pinxit.wording.names import counted
 
 QUIET_SECONDS = 60
 # A large photograph can come long after the row that lists it. Until then the collection only looks wrong.
@@ -35,7 +38,7 @@ Quiet = Annotated[
 
 
 @flow(task_runner=task_runner(), persist_result=False)
-@plainly
+@without_traceback
 def refresh(request: Request, quiet_seconds: Quiet = QUIET_SECONDS) -> State[Any]:
     """Run the study again if a photograph, a label or a setting has changed, and say what moved."""
     study = read_study(request)
@@ -44,17 +47,17 @@ def refresh(request: Request, quiet_seconds: Quiet = QUIET_SECONDS) -> State[Any
             name="Waiting", message="Files are still arriving. The next refresh will look again."
         )
     study = read_study(request)  # study.toml may have been among them
-    with running(study.out, fan_out) as runner:
+    with running(study.out) as ledger:
         try:
-            survey = survey_collection(study, runner)
+            audited = audit(ingest(open_collection(study, ledger)))
         except BadInput as error:
             if seconds_since_change(study.collection, study.out) > PATIENCE_SECONDS:
                 raise
             return Completed(name="Waiting", message=f"The upload may be unfinished. {error}")
         latest = pointed_to(open_store(study.out))
-        if latest and not input_changes(latest.record, study, survey):
+        if latest and not input_changes(latest.record, study, audited):
             return Completed(name="Unchanged", message=f"Nothing has changed since run {latest.id}.")
-        run = conclude(study, survey, runner, inspect)
+        run = publish(audited, [draw_heatmaps(cross_validate(method, audited)) for method in study.chosen])
     show_run(run)
     return Completed(message=_announce(run, study.name))
 
@@ -63,7 +66,7 @@ def _announce(run: Run, study: str) -> str:
     if not (changes := run.record.changes):
         inputs, moves, summary = [], [], f"Published the first run, {run.id}."
     else:
-        inputs, moves = changes.inputs, [described(move) for move in changes.moves]
+        inputs, moves = [*map(str, changes.inputs)], [described(move) for move in changes.moves]
         flips = sum(move.verdict != move.verdict_before for move in changes.moves)
         summary = (
             f"Published run {run.id}: {counted(len(inputs), 'input')} changed, "

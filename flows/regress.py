@@ -2,19 +2,21 @@
 
 from typing import Annotated, Any
 
+from pinxit.flows import page
+from pinxit.flows.attribute import cross_validate
+from pinxit.flows.names import REGRESSED, resource_id
+from pinxit.flows.outcome import without_traceback
+from pinxit.tasks.audit import audit
+from pinxit.tasks.ingest import ingest
+from pinxit.tasks.runner import task_runner
 from prefect import flow, get_run_logger
 from prefect.events import emit_event
 from prefect.states import Completed, Failed, State
 from pydantic import Field
 
-from flows import page
-from flows.names import REGRESSED, resource_id
-from flows.outcome import plainly
-from pinxit.acceptance import accepted_run
 from pinxit.errors import Failure
-from pinxit.regression import replay
-from tasks.runner import task_runner
-from tasks.steps import fan_out, inspect
+from pinxit.runs.acceptance import accepted_run
+from pinxit.runs.replay import replaying
 
 Results = Annotated[str, Field(description="The folder or s3:// prefix of the study's results.")]
 Tolerance = Annotated[
@@ -28,11 +30,13 @@ Tolerance = Annotated[
 
 
 @flow(task_runner=task_runner(), persist_result=False)
-@plainly
+@without_traceback
 def regress(results: Results, tolerance: Tolerance = None) -> State[Any]:
     """Replay the accepted run from its photographs, with no cache, and compare every known attribution."""
     accepted = accepted_run(results)
-    regression = replay(accepted, tolerance, fan_out, inspect)
+    with replaying(accepted, tolerance) as (regression, collection):
+        photographs = audit(regression.still_there(ingest(collection)))
+        regression.compare([cross_validate(method, photographs) for method in collection.study.chosen])
     headline, faults = regression.headline, regression.faults
     page.show(
         "regression",

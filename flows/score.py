@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
+from pinxit.flows import page
+from pinxit.flows.outcome import without_traceback
+from pinxit.flows.regress import Results
 from prefect import flow
 from pydantic import Field
 
-from flows import page
-from flows.outcome import plainly
-from flows.regress import Results
 from pinxit import scoring
 from pinxit.results import open_run
 
@@ -19,7 +19,7 @@ Height = Annotated[float | None, Field(description="The painting's height, for a
 
 
 @flow(persist_result=False)
-@plainly
+@without_traceback
 def score(results: Results, images: Images, height_cm: Height = None) -> str:
     """Score new photographs against the latest run, with no training. Gives the address of what it saved."""
     run = open_run(results)

@@ -59,7 +59,7 @@ services:
 
   prefect:
     <<: *image
-    command: uvicorn --factory deployments.app:create_app --host 0.0.0.0 --port 4200 --no-access-log
+    command: uvicorn --factory pinxit.deployments.app:create_app --host 0.0.0.0 --port 4200 --no-access-log
     environment:
       <<: [*quiet, *store] # it serves the reports
       PREFECT_SERVER_API_AUTH_STRING: admin:${UI_PASSWORD:?run make infra/.env}

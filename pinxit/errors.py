@@ -14,3 +14,9 @@ class BadInput(Exception):
 
     def __str__(self) -> str:
         return "\n".join(self.args)
+
+
+def require(condition: bool, message: str) -> None:
+    """Refuse a setting."""
+    if not condition:
+        raise ValueError(message)

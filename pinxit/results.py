@@ -12,15 +12,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from pinxit.cache.step import adapter
 from pinxit.errors import BadInput
-from pinxit.naming import file_slug
-from pinxit.record import FORMAT, Record
-from pinxit.steps.ingest import read_preview
-from pinxit.steps.passages import Passage
-from pinxit.steps.step import adapter
-from pinxit.store import Address, Store, open_store
+from pinxit.runs.manifest import Manifest
+from pinxit.runs.migrations import FORMAT, migrated
+from pinxit.stages.ingest import read_preview
+from pinxit.stages.passages import Passage
+from pinxit.storage.addresses import Address, open_store
+from pinxit.storage.store import Store
+from pinxit.wording.names import file_slug
 
-LATEST, RUNS, CACHE, KEPT = "latest.json", "runs", "cache", "kept"
+LATEST, RUNS, KEPT = "latest.json", "runs", "kept"
 CACHE_KEYS, REPLAYS = "cache-keys.txt", "replays"
 IS_REFERENCE = pl.col("role").is_in(["autograph", "comparative"])  # of a row of the scores
 
@@ -62,11 +64,11 @@ class Run:
         return self.store.inside(KEPT)
 
     @cached_property
-    def record(self) -> Record:
+    def record(self) -> Manifest:
         content = json.loads(self.store.read("run.json"))
         if content["format"] > FORMAT:
             raise BadInput(f"{self.store.address} was written by a later pinxit. Upgrade to read it.")
-        return Record.model_validate(content)
+        return Manifest.model_validate(migrated(content))
 
     @cached_property
     def scores(self) -> pl.DataFrame:

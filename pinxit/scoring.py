@@ -15,24 +15,29 @@ from pathlib import PurePath
 import polars as pl
 from pydantic_core import to_json
 
-from pinxit.assessment import assess, disagreements
-from pinxit.audit.kinship import join_works
-from pinxit.catalogue.entries import Entry
+from pinxit.audit.leakage import join_works
+from pinxit.cache.machine import Machine, inspect_machine
+from pinxit.cache.stage import Ledger, Stage, in_threads
+from pinxit.cache.step import adapter
+from pinxit.catalogue.entries import Catalogue, Entry
 from pinxit.catalogue.files import is_photograph
 from pinxit.errors import BadInput
-from pinxit.evidence.reading import Reading
+from pinxit.evidence.predictions import Predictions
 from pinxit.evidence.splits import FINAL
-from pinxit.findings import Finding
 from pinxit.methods.method import Method
-from pinxit.publish import draw
 from pinxit.results import Run, as_csv, as_parquet, open_run
-from pinxit.steps.canary import Canary
-from pinxit.steps.ingest import SIGNATURE
-from pinxit.steps.machine import Machine, inspect_machine
-from pinxit.steps.step import Runner, adapter
-from pinxit.store import Address, Store, concurrently, normal_address, open_store
-from pinxit.survey import Survey, audit, find_pairs, ingest_all
-from pinxit.trial import Models, plan_tiles, predict, tile, tiling_findings
+from pinxit.stages.aggregate import MethodResult, assess, disagreements
+from pinxit.stages.audit import AuditedCollection, audit
+from pinxit.stages.canary import Canary
+from pinxit.stages.draw import plan_heatmaps
+from pinxit.stages.duplicates import find_pairs
+from pinxit.stages.ingest import SIGNATURE, Collection, plan_ingest
+from pinxit.stages.predict import plan_predictions
+from pinxit.stages.tile import choose_views, plan_tiles
+from pinxit.stages.train import Models
+from pinxit.storage.addresses import Address, normal_address, open_store
+from pinxit.storage.store import Store, concurrently
+from pinxit.wording.findings import Finding
 
 
 @dataclass(frozen=True)
@@ -75,33 +80,30 @@ def score(
     methods = run.record.settings.chosen
     methods = [replace(m, weights=weights) if weights and hasattr(m, "weights") else m for m in methods]  # type: ignore[call-arg]
     with tempfile.TemporaryDirectory(prefix="pinxit-") as folder:
-        collection, runner = open_store(f"{folder}/photographs"), Runner(open_store(f"{folder}/cache"))
-        survey = _survey(run, _gather(run, addresses, collection, height_cm), collection, runner)
-        new = [entry for entry in survey.entries if not entry.is_reference]
-        machine, assessments = inspect_machine(methods), []
+        collection, ledger = open_store(f"{folder}/photographs"), Ledger(open_store(f"{folder}/cache"))
+        audited = _audit(run, _gather(run, addresses, collection, height_cm), collection, ledger)
+        new, assessments = [entry for entry in audited.entries if not entry.is_reference], []
         heatmaps: dict[str, bytes] = {}
         findings = [
-            f for f in survey.findings if not f.files or not {e.file for e in new}.isdisjoint(f.files)
+            f for f in audited.findings if not f.files or not {e.file for e in new}.isdisjoint(f.files)
         ]
         for method in methods:
-            _require_unchanged(run, method, machine, runner)
-            stored = run.record.methods[method.name]
-            tiling = tile(
-                plan_tiles(method, stored.scale, collection, new, survey.photographs, machine, runner.cache),
-                runner,
-            )
-            trial = predict(tiling, Models(run.kept, stored.splits, stored.models), survey.kin, runner)
-            readings = concurrently(
-                lambda key: adapter(Reading).validate_json(run.kept.read(f"{key}.json")),
+            stored, machine = run.record.methods[method.name], inspect_machine(method)
+            _require_unchanged(run, method, machine, ledger)
+            tiled = in_threads(plan_tiles(choose_views(method, audited, machine, stored.scale, new)))
+            predicted = in_threads(plan_predictions(tiled, Models(run.kept, stored.splits, stored.models)))
+            held_out = concurrently(
+                lambda key: adapter(Predictions).validate_json(run.kept.read(f"{key}.json")),
                 stored.readings.values(),
             )
-            assessments.append(assess(trial, survey, new, dict(zip(stored.readings, readings, strict=True))))
-            findings += [*tiling_findings(tiling), *assessments[-1].findings]
-            heatmaps |= {
-                key: runner.cache.read(at) for key, at in draw(trial, assessments[-1].scores, runner).items()
-            }
+            assessments.append(found := assess(predicted, dict(zip(stored.readings, held_out, strict=True))))
+            findings += [*tiled.findings, *found.findings]
+            drawn = in_threads(
+                plan_heatmaps(MethodResult(**vars(found), predicted=predicted, metrics={}, heatmaps={}))
+            )
+            heatmaps |= {key: ledger.cache.read(at) for key, at in drawn.heatmaps.items()}
     scores, patches = pl.concat(a.scores for a in assessments), pl.concat(a.patches for a in assessments)
-    return Scored(runner.id, scores, patches, findings + disagreements(scores), heatmaps)
+    return Scored(ledger.id, scores, patches, findings + disagreements(scores), heatmaps)
 
 
 def _photographs_at(address: str) -> list[str]:
@@ -134,31 +136,36 @@ def _gather(run: Run, addresses: Sequence[str], collection: Store, height_cm: fl
     return entries
 
 
-def _survey(run: Run, new: list[Entry], collection: Store, runner: Runner) -> Survey:
+def _audit(run: Run, new: list[Entry], store: Store, ledger: Ledger) -> AuditedCollection:
     """The new photographs, audited against the run's reference works."""
-    photographs, problems = ingest_all(collection.address, new, collection.list(), runner)
-    if problems:
-        raise BadInput(*problems)
+    catalogue = Catalogue(run.record.catalogue.artist, tuple(new))
+    ingested = in_threads(
+        plan_ingest(Collection(run.record.settings, ledger, store, store.list(), catalogue))
+    )
+    if ingested.problems:
+        raise BadInput(*ingested.problems)
     references = [entry for entry in run.record.entries if entry.is_reference]
-    photographs |= {entry.file: run.record.photographs[entry.file] for entry in references}
-    signatures = [photographs[entry.file].key + SIGNATURE for entry in references]
-    concurrently(lambda key: runner.cache.copy(run.kept, key, key), signatures)
-    pairs = find_pairs(new + references, photographs, runner, among=range(len(new)))
+    ingested.photographs.update({entry.file: run.record.photographs[entry.file] for entry in references})
+    keys = {file: photograph.key for file, photograph in ingested.photographs.items()}
+    concurrently(
+        lambda key: ledger.cache.copy(run.kept, key, key), [keys[e.file] + SIGNATURE for e in references]
+    )
+    pairs = find_pairs(keys, ledger, among=list(range(len(new))))
     entries, joined, _ = join_works(new + references, pairs)
-    return audit(replace(run.record.catalogue, findings=()), entries, photographs, pairs, joined)
+    return audit(ingested, entries, pairs, joined)
 
 
-def _require_unchanged(run: Run, method: Method, machine: Machine, runner: Runner) -> None:
+def _require_unchanged(run: Run, method: Method, machine: Machine, ledger: Ledger) -> None:
     """A model is only good with the features that it was fitted on."""
     stored = run.record.methods[method.name]
-    if machine.weights[method.name] != stored.weights:
+    if machine.weights != stored.weights:
         raise BadInput(
             f"The pretrained weights of {method.name} are not those that this run used. "
             "Name their folder with --weights, or run the study again."
         )
-    canary = Canary(runner.cache, method, stored.scale, run.kept, stored.models[FINAL])
+    canary = Canary(ledger.cache, method, stored.scale, run.kept, stored.models[FINAL])
     if canary.code != stored.canary.code and not stored.canary.is_like(
-        runner([canary], "Checking the model")[0]
+        in_threads(Stage("Checking the model", ledger, [canary], list))[0]
     ):
         raise BadInput(
             f"This release of {method.name} sees pictures otherwise than the run did. Run the study again."

@@ -3,16 +3,21 @@
 import os
 from collections.abc import Sequence
 
-from pinxit.activity import running
-from pinxit.publish import publish
-from pinxit.request import Request
+from pinxit.cache.machine import inspect_machine
+from pinxit.cache.stage import in_threads, running
+from pinxit.methods.method import Method
 from pinxit.results import Run
-from pinxit.steps.machine import Inspect, inspect_machine
-from pinxit.steps.step import Runner
-from pinxit.store import Address
-from pinxit.study import Study, read_study
-from pinxit.survey import Survey, survey_collection
-from pinxit.trial import put_to
+from pinxit.settings.request import Request
+from pinxit.settings.study import read_study
+from pinxit.stages.aggregate import MethodResult, plan_aggregation
+from pinxit.stages.audit import AuditedCollection, audit_collection
+from pinxit.stages.draw import plan_heatmaps
+from pinxit.stages.ingest import open_collection, plan_ingest
+from pinxit.stages.predict import plan_predictions
+from pinxit.stages.publish import publish_run
+from pinxit.stages.tile import plan_tiles, view_study
+from pinxit.stages.train import plan_folds, plan_training
+from pinxit.storage.addresses import Address
 
 
 def run_study(
@@ -35,12 +40,14 @@ def run_study(
         settings=[settings] if isinstance(settings, str) else list(settings),
     )
     study = read_study(request)
-    with running(study.out) as runner:
-        return conclude(study, survey_collection(study, runner), runner)
+    with running(study.out) as ledger:
+        photographs = audit_collection(in_threads(plan_ingest(open_collection(study, ledger))))
+        results = [in_threads(plan_heatmaps(cross_validate(method, photographs))) for method in study.chosen]
+        return publish_run(photographs, results)
 
 
-def conclude(study: Study, survey: Survey, runner: Runner, inspect: Inspect = inspect_machine) -> Run:
-    """Put every method to the surveyed collection, and publish the run."""
-    machine = inspect(study.chosen)
-    trials = [put_to(method, study, survey, machine, runner) for method in study.chosen]
-    return publish(study, survey, trials, machine, runner)
+def cross_validate(method: Method, photographs: AuditedCollection) -> MethodResult:
+    """Every work's score, interval and verdict by one method, each from models that never saw the work."""
+    tiles = in_threads(plan_tiles(view_study(method, photographs, inspect_machine(method))))
+    models = in_threads(plan_training(tiles, plan_folds(tiles)))
+    return in_threads(plan_aggregation(in_threads(plan_predictions(tiles, models))))

@@ -12,15 +12,15 @@ import dask.config
 from dask.utils import parse_timedelta
 from distributed import Future, KilledWorker
 from distributed.client import FutureCancelledError
+from pinxit.tasks.remote import Remote
 from prefect import Task
 from prefect.context import SettingsContext, get_settings_context
 from prefect_dask.task_runners import DaskTaskRunner, PrefectDaskFuture
 
 from pinxit.errors import BadInput, Failure
-from pinxit.store import Folder
-from tasks.remote import Remote
+from pinxit.storage.folder import Folder
 
-ON_GPU = {"inspect machine", "tile", "fit", "predict", "canary"}
+ON_GPU = {"inspect machine", "tile", "train", "predict"}
 CONNECT_SECONDS = 10
 LOST = "The Dask scheduler was lost."
 RESUME = "Finished steps are kept, so run it again."

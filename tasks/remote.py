@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from distributed import get_worker
+from pinxit.tasks.abandoning import abandoned_when
 
 import pinxit
+from pinxit.cache.code_version import library_versions
+from pinxit.cache.machine import inspect_machine
+from pinxit.cache.step import Step
 from pinxit.errors import BadInput
-from pinxit.steps.code_version import library_versions
-from pinxit.steps.machine import inspect_machine
-from pinxit.steps.step import Step
-from pinxit.steps.tile import Tile
-from pinxit.store import Folder
-from tasks.abandoning import abandoned_when
+from pinxit.stages.tile import TilePhotograph
+from pinxit.storage.folder import Folder
 
 
 def _software() -> dict[str, str]:
@@ -49,13 +49,9 @@ class Remote:
                 return (
                     f"cannot see {store.address}. Use s3:// addresses, or a folder that every worker mounts."
                 )
-        if isinstance(self.step, Tile):
-            name, planned, here = (
-                self.step.method.name,
-                self.step.machine,
-                inspect_machine([self.step.method]),
-            )
-            if here.weights[name] != planned.weights[name]:
+        if isinstance(self.step, TilePhotograph):
+            name, planned, here = self.step.method.name, self.step.machine, inspect_machine(self.step.method)
+            if here.weights != planned.weights:
                 return f"has other weights for {name} than another worker. Give them all the same file."
             if here.precision != planned.precision:
                 return f"computes in {here.precision}, and another in {planned.precision}. Use one kind."

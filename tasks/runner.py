@@ -5,7 +5,7 @@ from typing import Any
 
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
-from pinxit.steps.step import THREADS
+from pinxit.cache.stage import THREADS
 
 
 class _AsSet(ThreadPoolTaskRunner[Any]):
@@ -13,7 +13,7 @@ class _AsSet(ThreadPoolTaskRunner[Any]):
 
     def duplicate(self) -> Any:
         if address := os.environ.get("PINXIT_DASK", "").strip():
-            from tasks.cluster import Cluster
+            from pinxit.tasks.cluster import Cluster
 
             gpu = os.environ.get("PINXIT_DASK_GPU", "").strip() or "GPU"
             return Cluster(address, None if gpu.lower() == "none" else gpu)

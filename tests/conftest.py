@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from pinxit.methods.table import METHODS
+from pinxit.methods.registry import METHODS
 
 pytest_plugins = ["servers"]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import openpyxl
 
 from pinxit.catalogue.reader import read_catalogue
-from pinxit.store import Folder
+from pinxit.storage.folder import Folder
 
 PHOTOGRAPHS = ("a.jpg", "b.jpg")
 REGIONS = "file,region,left,top,width,height\n"

@@ -5,7 +5,7 @@ import uuid
 from dataclasses import dataclass
 
 from pinxit import progress
-from pinxit.steps.step import Step
+from pinxit.cache.step import Step
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,4 +63,4 @@ class FitWhereabouts(Whereabouts):
 
 class Nothing(Made):
     def run(self):
-        return True
+        return self.keep("")

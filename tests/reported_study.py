@@ -11,9 +11,9 @@ import pytest
 from PIL import Image
 
 from pinxit.demo.collection import BY_BOTH, BY_MASTER, BY_WORKSHOP
-from pinxit.methods.table import METHODS
+from pinxit.methods.registry import METHODS
 from pinxit.results import Run, as_parquet
-from pinxit.store import open_store
+from pinxit.storage.addresses import open_store
 from studies import edit_catalogue, run_study
 from toy_method import Toy
 
@@ -65,7 +65,7 @@ def second_run(paintings, first_run, folder):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(METHODS, "overlapping", f"{__name__}:Overlapping")
-        patch.setattr("pinxit.publish.PASSAGES_FROM", "toy")
+        patch.setattr("pinxit.stages.publish.PASSAGES_FROM", "toy")
         return run_study(collection, results, ["toy", "overlapping"], folds=3, settings=["toy.ridge=0.05"])
 
 

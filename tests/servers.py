@@ -61,7 +61,7 @@ def minio(tmp_path_factory):
     """A boto3 client of a MinIO, to which this process and its children are pointed."""
     import boto3
 
-    from pinxit import s3
+    from pinxit.storage import s3
 
     folder, port = tmp_path_factory.mktemp("minio"), free_port()
     user, password = f"user{secrets.token_hex(6)}", secrets.token_hex(16)
@@ -93,7 +93,7 @@ def bucket(minio):
 @pytest.fixture(scope="session")
 def prefect_api(tmp_path_factory):
     """The API address of a Prefect server, to which this process and its children are pointed."""
-    from deployments.server import prefect_server
+    from pinxit.deployments.server import prefect_server
 
     with patch.dict(os.environ, PREFECT_HOME=str(tmp_path_factory.mktemp("prefect"))):
         os.environ.pop("PREFECT_API_URL", None)

@@ -8,12 +8,12 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
-from cli.bars import Bars
-from cli.launch import flowing
-from cli.main import main
 from pinxit import progress
-from pinxit.acceptance import accepted_run
+from pinxit.cli.bars import Bars
+from pinxit.cli.launch import flowing
+from pinxit.cli.main import main
 from pinxit.demo.collection import ARTIST, BY_BOTH, BY_MASTER
+from pinxit.runs.acceptance import accepted_run
 from studies import pinxit, run_study
 
 
@@ -92,12 +92,12 @@ def test_accept_tells_what_differs_from_the_accepted_run_though_later_runs_saw_n
     (small_collection / BY_MASTER).replace(small_collection / "images/master-01.jpg")
     (small_collection / BY_MASTER).write_bytes((small_collection / BY_BOTH).read_bytes())
     assert [run_study(small_collection, out).record.changes.inputs != [] for _ in range(2)] == [True, False]
-    assert "images/master-01.jpg was replaced" in command("accept", out, "--dry-run")[1]
+    assert "images/master-01.jpg) was replaced" in command("accept", out, "--dry-run")[1]
     assert accepted_run(str(out)).id == first.id
 
 
 def test_ctrl_c_stays_ctrl_c_though_a_library_makes_its_own_error_of_it(monkeypatch):
-    monkeypatch.setattr("cli.launch.prefect_server", nullcontext)
+    monkeypatch.setattr("pinxit.cli.launch.prefect_server", nullcontext)
     monkeypatch.setitem(sys.modules, "prefect", SimpleNamespace(tags=lambda *_: nullcontext()))
     with pytest.raises(KeyboardInterrupt), flowing("study"):
         try:

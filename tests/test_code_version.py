@@ -3,22 +3,32 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import pinxit
+from pinxit.cache.code_version import code_version
 
-ASK = """
-from pinxit.steps.code_version import code_version
-print(code_version("pinxit.methods.window_cnn"), code_version("pinxit.steps.ingest"))
-"""
+MODULES = "pinxit.methods.windows.cnn", "pinxit.stages.ingest"
+ASK = f"from pinxit.cache.code_version import code_version; print(*map(code_version, {MODULES}))"
 
 
-def test_a_change_to_a_helper_changes_the_version_of_what_uses_it_and_of_nothing_else(tmp_path):
+@pytest.mark.parametrize(
+    ("file", "old", "new", "changed"),
+    [
+        ("training/stopping.py", "BLOCK_SHARE = 0.1", "BLOCK_SHARE = 0.2", [True, False]),
+        ("training/pool_kernels.py", "constexpr(64)", "constexpr(32)", [True, False]),
+        ("photographs/decode.py", "BICUBIC", "BILINEAR", [False, True]),
+        ("training/stopping.py", "Which patches a network", "The patches that a network", [False, False]),
+        ("training/stopping.py", "Give larger photographs", "Bring larger photographs", [False, False]),
+        ("storage/s3.py", "import ", "import  ", [False, False]),
+    ],
+)
+def test_a_version_follows_the_arithmetic_behind_it_and_nothing_else(tmp_path, file, old, new, changed):
     shutil.copytree(Path(pinxit.__file__).parent, tmp_path / "pinxit")
-
-    def versions():
-        return subprocess.check_output([sys.executable, "-c", ASK], cwd=tmp_path, text=True).split()
-
-    before = versions()
-    with (tmp_path / "pinxit/training/stopping.py").open("a") as helper:
-        helper.write("SHARE = 0.5\n")
-    after = versions()
-    assert (after[0] != before[0], after[1] != before[1]) == (True, False)
+    source = tmp_path / "pinxit" / file
+    assert old in source.read_text()
+    source.write_text(source.read_text().replace(old, new) + "UNUSED = 1\n" * ("storage" in file))
+    after = subprocess.check_output([sys.executable, "-c", ASK], cwd=tmp_path, text=True).split()
+    assert [
+        version != code_version(module) for version, module in zip(after, MODULES, strict=True)
+    ] == changed

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 
 from benchmarks.likeness import provenances
-from pinxit.audit.confound import Provenance, find_confound
+from pinxit.audit.confound import AcquisitionMetadata, find_confound
 
 
 def study(autograph, comparative, seed=0):
     """Metadata that varies, but not with the label."""
     rng = np.random.default_rng(seed)
     return [
-        Provenance(
+        AcquisitionMetadata(
             f"work {i}",
             i < autograph,
             *rng.integers(600, 3000, 2).tolist(),
@@ -33,7 +33,7 @@ def test_a_study_split_by_source_is_confounded_even_when_small(sides, seed):
     works = split_by_source(study(*sides, seed))
     confound = find_confound(works)
     assert confound.accuracy == 1 and confound.cause.startswith("source")
-    assert [leaning > 0.5 for leaning in confound.leaning] == [work.autograph for work in works]
+    assert [propensity > 0.5 for propensity in confound.propensity] == [work.autograph for work in works]
     assert json.loads(json.dumps(asdict(confound)))["accuracy"] == 1
 
 
@@ -53,21 +53,21 @@ def test_larger_files_on_one_side_are_a_confound():
     ids=["longest side fixed", "height fixed", "width fixed"],
 )
 def test_shape_and_bytes_belong_to_the_painting_and_are_no_confound(portrait, landscape):
-    works = [Provenance(f"a{i}", True, *portrait, {}, "") for i in range(20)]
-    works += [Provenance(f"c{i}", False, *landscape, {}, "") for i in range(20)]
+    works = [AcquisitionMetadata(f"a{i}", True, *portrait, {}, "") for i in range(20)]
+    works += [AcquisitionMetadata(f"c{i}", False, *landscape, {}, "") for i in range(20)]
     assert find_confound(works) is None
 
 
 def test_a_works_own_photographs_do_not_vouch_for_it():
-    works = [Provenance(str(i), i < 10, 800, 600, {}, f"source {i}") for i in range(20)]
+    works = [AcquisitionMetadata(str(i), i < 10, 800, 600, {}, f"source {i}") for i in range(20)]
     assert find_confound(works * 4) is None
 
 
 def test_a_questioned_work_leans_with_its_source_and_changes_nothing():
     works = split_by_source(study(8, 8))
     asked = [replace(works[0], work="asked", autograph=None, source=s) for s in ("museum", "dealer", "other")]
-    *references, museum, dealer, other = find_confound(works + asked).leaning
-    assert tuple(references) == find_confound(works).leaning
+    *references, museum, dealer, other = find_confound(works + asked).propensity
+    assert tuple(references) == find_confound(works).propensity
     assert dealer < other == 0.5 < museum
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from pinxit.results import open_run, pointed_to
-from pinxit.store import open_store
+from pinxit.storage.addresses import open_store
 from servers import running
 from studies import pinxit, run_study
 from unattended import Api, environment, soon, toy_collection
@@ -21,7 +21,7 @@ KILLS = [
 ]
 ALIVE = """
 import time
-from cli.launch import flowing
+from pinxit.cli.launch import flowing
 with flowing("alive"):
     from prefect import flow
     flow(name="alive")(lambda: time.sleep(3600))()

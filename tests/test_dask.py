@@ -15,10 +15,11 @@ import pytest
 
 from dask_cluster import Cluster
 from made_steps import FitWhereabouts, Made, MadeFit, Nothing, Whereabouts
+from pinxit.cache.stage import Ledger, Stage, in_threads
 from pinxit.errors import BadInput, Failure
-from pinxit.request import Request
 from pinxit.results import open_run
-from pinxit.store import open_store
+from pinxit.settings.request import Request
+from pinxit.storage.addresses import open_store
 from servers import free_port, wait_for
 
 pytestmark = pytest.mark.slow
@@ -53,16 +54,17 @@ def cache(tmp_path):
 @pytest.fixture(scope="module")
 def carry_out(prefect_api):
     """Runs steps in a flow that was defined before any setting was made."""
+    from pinxit.tasks.fan_out import fan_out
+    from pinxit.tasks.runner import task_runner
     from prefect import flow
-
-    from tasks.runner import task_runner
-    from tasks.steps import fan_out
 
     stages = []
 
     @flow(task_runner=task_runner(), persist_result=False)
     def made():
-        return fan_out(stages.pop())
+        steps = stages.pop()
+        name = {"fit": "train"}.get(steps[0].stage, steps[0].stage)
+        return fan_out(name, Stage("", Ledger(steps[0].cache), steps, lambda results: [True] * len(results)))
 
     def carry_out(*steps, **options):
         stages.append(steps)
@@ -169,7 +171,7 @@ def test_no_scheduler_is_an_error(carry_out, cache, monkeypatch, scheme):
 
 @pytest.mark.parametrize("name", ["pinxit", "torch"])
 def test_a_worker_with_other_code_writes_nothing(cluster, carry_out, cache, monkeypatch, name):
-    from tasks import remote
+    from pinxit.tasks import remote
 
     monkeypatch.setitem(remote.SOFTWARE, name, "a later one")
     with pytest.raises(BadInput, match=f"has another {name} than the flow"):
@@ -185,30 +187,32 @@ def test_a_folder_that_a_worker_cannot_see_is_an_error(cluster, carry_out, cache
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"weights": {"window-cnn": "x"}}, "other weights"), ({"precision": "float16"}, "computes in")],
+    [({"weights": "x"}, "other weights"), ({"precision": "float16"}, "computes in")],
 )
 def test_a_worker_unlike_the_one_inspected_tiles_nothing(
     cluster, carry_out, small_collection, cache, change, words
 ):
-    from pinxit.steps.machine import inspect_machine
-    from pinxit.steps.step import Runner
-    from pinxit.study import read_study
-    from pinxit.survey import survey_collection
-    from pinxit.trial import plan_study
+    from pinxit.cache.machine import inspect_machine
+    from pinxit.settings.study import read_study
+    from pinxit.stages.audit import audit_collection
+    from pinxit.stages.ingest import open_collection, plan_ingest
+    from pinxit.stages.tile import view_study
 
     study = read_study(Request(collection=str(small_collection)))
     method = study.method("window-cnn")
-    machine = replace(inspect_machine([method]), **change)
-    tiling = plan_study(method, study, survey_collection(study, Runner(cache)), machine, cache)
+    machine = replace(inspect_machine(method), **change)
+    tiled = view_study(
+        method, audit_collection(in_threads(plan_ingest(open_collection(study, Ledger(cache))))), machine
+    )
     with pytest.raises(BadInput, match=words):
-        carry_out(*tiling.tiles.values())
+        carry_out(*tiled.tiles.values())
     assert not cache.list("tile")
 
 
 def test_a_worker_that_cannot_reach_the_prefect_server_still_does_the_work(
     cluster, carry_out, cache, monkeypatch
 ):
-    from tasks.cluster import _WithoutSecrets
+    from pinxit.tasks.cluster import _WithoutSecrets
 
     def from_afar(context, serialize=_WithoutSecrets.serialize):
         sent = serialize(context)
@@ -249,8 +253,7 @@ def test_two_workers_give_the_scores_of_one_machine_also_when_one_is_killed(
     cluster, small_collection, bucket
 ):
     from distributed import Client
-
-    from flows.attribute import attribute
+    from pinxit.flows.attribute import attribute
 
     folder, collection = open_store(str(small_collection)), open_store(f"{bucket}/collection")
     for key in folder.list():

@@ -8,10 +8,10 @@ from PIL import Image
 
 from pinxit.demo.painter import paint
 from pinxit.errors import BadInput
-from pinxit.methods.dense_features import WIDTH
-from pinxit.methods.dense_probe import DenseProbe
+from pinxit.methods.dense_probe.features import WIDTH
+from pinxit.methods.dense_probe.method import DenseProbe
+from pinxit.methods.dense_probe.probe import fit_probe
 from pinxit.methods.method import Picture
-from pinxit.methods.probe import fit_probe
 from pinxit.methods.scale import Extent, Scale
 from pinxit.scoring import score
 from studies import run_study
@@ -57,7 +57,7 @@ def test_a_folder_without_the_weights_says_what_to_put_there(tmp_path):
 
 
 def test_with_no_network_and_no_copy_it_says_what_to_do(tmp_path):
-    ask = "from pinxit.methods.dense_probe import DenseProbe; DenseProbe().weights_hash()"
+    ask = "from pinxit.methods.dense_probe.method import DenseProbe; DenseProbe().weights_hash()"
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
     done = subprocess.run(
         [sys.executable, "-c", ask], env=offline, capture_output=True, text=True, check=False

@@ -6,13 +6,14 @@ from scipy.stats import mannwhitneyu
 from sklearn.metrics import roc_auc_score
 
 from pinxit.evidence import rules, splits
+from pinxit.evidence.calibration import COPY, PAPER, UNLIKE, CalibrationSet, Query
 from pinxit.evidence.intervals import margin, paper_margin
 from pinxit.evidence.metrics import auc, from_confusion, measure_works
-from pinxit.evidence.neighbourhood import Neighbourhood
-from pinxit.evidence.panel import COPY, PAPER, UNLIKE, Panel, Subject
-from pinxit.evidence.reading import read
+from pinxit.evidence.novelty import NoveltyTest
+from pinxit.evidence.predictions import read
 from pinxit.geometry import Box, tile_grid
-from pinxit.methods.method import Prediction, Tiles
+from pinxit.methods.method import Prediction
+from pinxit.training.examples import PatchSet
 
 SIZE = 120, 120
 BOXES = tile_grid(SIZE, 10, 0)
@@ -74,20 +75,22 @@ def test_every_work_is_in_one_fold_and_every_model_sees_both_sides(ours, theirs,
     assert sorted(work for fold in folds for work in fold.unseen) == sorted(labels)
     assert all(splits.leaves_both_sides(split, labels) for split in folds + halves)
     for work in labels:
-        assert len(splits.blind_to(halves, frozenset([work]))) == 3
+        assert len(splits.held_out_from(halves, frozenset([work]))) == 3
         assert work in splits.scorer([splits.final(seed), *folds, *halves], frozenset([work])).unseen
 
 
 def test_kin_in_two_folds_get_a_model_of_their_own():
-    planned, kin = [splits.final(0), *splits.folds(dict.fromkeys("abcd", True), None, 0)], frozenset("ab")
-    assert splits.scorer(planned, kin) is None
-    assert [split.unseen for split in splits.for_kin(planned, [kin, frozenset("c"), frozenset()], 0)] == [kin]
+    planned, group = [splits.final(0), *splits.folds(dict.fromkeys("abcd", True), None, 0)], frozenset("ab")
+    assert splits.scorer(planned, group) is None
+    assert [
+        split.unseen for split in splits.for_groups(planned, [group, frozenset("c"), frozenset()], 0)
+    ] == [group]
 
 
 class Made:
     """A study of made-up scores: autograph works about 0.8 and comparative about 0.2, unless given."""
 
-    def __init__(self, ours=20, theirs=20, scores=None, paper=False, leanings=None, patchiness=0.0):
+    def __init__(self, ours=20, theirs=20, scores=None, paper=False, propensities=None, patchiness=0.0):
         self.rng, self.patchiness = np.random.default_rng(0), patchiness
         self.labels = {f"work {index}": index < ours for index in range(ours + theirs)}
         self.splits = [
@@ -98,26 +101,28 @@ class Made:
         if scores is None:
             scores = np.r_[np.linspace(0.7, 0.9, ours), np.linspace(0.1, 0.3, theirs)]
         self.references = [
-            self.subject(score, work, frozenset([work]), descriptor=self.rng.normal(size=2), leaning=leaning)
-            for work, score, leaning in zip(
-                self.labels, scores, leanings or [None] * len(scores), strict=True
+            self.subject(
+                score, work, frozenset([work]), descriptor=self.rng.normal(size=2), propensity=propensity
+            )
+            for work, score, propensity in zip(
+                self.labels, scores, propensities or [None] * len(scores), strict=True
             )
         ]
-        self.panel = Panel(self.references, self.labels, self.splits, paper)
+        self.panel = CalibrationSet(self.references, self.labels, self.splits, paper)
 
     def subject(
         self,
         score,
         work="new",
-        kin=frozenset(),
+        group=frozenset(),
         descriptor=(0, 0),
         wobble=0.02,
         moved=None,
         regions=None,
         **more,
     ):
-        blind, pattern = splits.blind_to(self.splits, kin), 0
-        if kin:  # in blocks of 3 × 3 patches, about a mean of zero
+        blind, pattern = splits.held_out_from(self.splits, group), 0
+        if group:  # in blocks of 3 × 3 patches, about a mean of zero
             pattern = (
                 self.rng.permutation(np.linspace(-1, 1, 16)).reshape(4, 4).repeat(3, 0).repeat(3, 1).ravel()
             )
@@ -128,9 +133,12 @@ class Made:
             name: Prediction(np.full(len(BOXES), each) + self.patchiness * pattern)
             for name, each in scores.items()
         }
-        tiles = Tiles(BOXES, np.array(descriptor, np.float32))
-        return Subject(
-            work, read(tiles, SIZE, regions or {}, predictions, splits.scorer(blind, kin).name), kin, **more
+        tiles = PatchSet(BOXES, np.array(descriptor, np.float32))
+        return Query(
+            work,
+            read(tiles, SIZE, regions or {}, predictions, splits.scorer(blind, group).name),
+            group,
+            **more,
         )
 
     def judge(self, score, **more):
@@ -193,11 +201,9 @@ def test_a_stranger_or_a_copy_is_never_consistent():
 @pytest.mark.parametrize("works", [200, 1000])
 def test_however_many_the_works_strangers_are_turned_away_and_one_in_ten_of_their_own_kind(works):
     rng = np.random.default_rng(0)
-    neighbourhood = Neighbourhood(rng.normal(size=(works, 20)), np.arange(works) % 2 == 0)
+    novelty = NoveltyTest(rng.normal(size=(works, 20)), np.arange(works) % 2 == 0)
     own, strangers = (
-        np.mean(
-            [neighbourhood.is_unlike(each, np.ones(works, bool)) for each in rng.normal(mean, 1, (200, 20))]
-        )
+        np.mean([novelty.is_unlike(each, np.ones(works, bool)) for each in rng.normal(mean, 1, (200, 20))])
         for mean in (0, 3)
     )
     assert 0.04 < own < 0.2 and strangers == 1
@@ -210,13 +216,13 @@ def test_the_papers_protocol_gives_its_narrow_interval_and_no_verdict():
 
 
 def test_a_confounded_verdict_stands_only_if_the_method_beats_the_metadata():
-    split_by_source = Made(leanings=[0.9] * 20 + [0.1] * 20)
-    assert "could alone explain" in split_by_source.judge(0.85, leaning=0.9).reasons[0]
-    assert split_by_source.judge(0.85, leaning=0.1).verdict == "consistent"
-    some_cross = Made(leanings=[0.9] * 17 + [0.1] * 20 + [0.9] * 3)
-    assert some_cross.judge(0.85, leaning=0.9).verdict == "consistent"
-    fooled = Made(scores=[0.8] * 18 + [0.2] * 22, leanings=[0.5] * 18 + [0.1] * 22)
-    assert "could alone explain" in fooled.judge(0.85, leaning=0.9).reasons[0]
+    split_by_source = Made(propensities=[0.9] * 20 + [0.1] * 20)
+    assert "could alone explain" in split_by_source.judge(0.85, propensity=0.9).reasons[0]
+    assert split_by_source.judge(0.85, propensity=0.1).verdict == "consistent"
+    some_cross = Made(propensities=[0.9] * 17 + [0.1] * 20 + [0.9] * 3)
+    assert some_cross.judge(0.85, propensity=0.9).verdict == "consistent"
+    fooled = Made(scores=[0.8] * 18 + [0.2] * 22, propensities=[0.5] * 18 + [0.1] * 22)
+    assert "could alone explain" in fooled.judge(0.85, propensity=0.9).reasons[0]
 
 
 def test_a_region_is_judged_against_passages_of_its_own_size():
@@ -235,7 +241,7 @@ def test_a_reference_that_carries_a_verdict_is_named():
 def test_a_works_own_label_reaches_neither_its_interval_nor_its_verdict():
     study = Made(10, 10)
     for subject in study.references:
-        flipped = Panel(
+        flipped = CalibrationSet(
             study.references, study.labels | {subject.work: not study.labels[subject.work]}, study.splits
         )
         assert flipped.judge(subject) == study.panel.judge(subject)

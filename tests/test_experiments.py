@@ -5,11 +5,11 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from pinxit.corroboration import regress_on, resplits
 from pinxit.errors import BadInput
 from pinxit.evidence.splits import folds
-from pinxit.request import Request
-from pinxit.sweep import picked_without_each_fold, read_variants
+from pinxit.experiments.corroborate import regress_on, resplits
+from pinxit.experiments.sweep import picked_without_each_fold, read_variants
+from pinxit.settings.request import Request
 from studies import pinxit
 
 
@@ -24,7 +24,7 @@ def test_models_that_do_not_differ_give_no_regression():
 
 def test_resplits_fix_two_autograph_works_and_halve_the_comparatives():
     labels = {f"a{n}": True for n in range(14)} | {f"c{n}": False for n in range(65)}
-    made = resplits(labels, 4, 0, kin=frozenset(["c0"]))
+    made = resplits(labels, 4, 0, group=frozenset(["c0"]))
     [fixed] = {frozenset(work for work in split.unseen if labels[work]) for split in made}
     assert len(fixed) == 2
     assert [len(split.unseen) for split in made] == [2 + 32 + 1] * 4

@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image, ImageDraw
 
-from pinxit.drawing.caveat import CAVEAT
 from pinxit.drawing.colours import COLOURINGS
 from pinxit.drawing.contact_sheet import Slide, contact_sheet
 from pinxit.drawing.marks import font, wrap
 from pinxit.drawing.plots import corroboration_plot, roc_plot, sweep_plot
 from pinxit.drawing.triptych import triptych
 from pinxit.geometry import Box, tile_grid
+from pinxit.wording.caveat import CAVEAT
 
 GREEN, MAGENTA = (0, 255, 0), (255, 0, 255)
 LOW, HIGH = COLOURINGS["diverging"].table[[0, -1], :3]

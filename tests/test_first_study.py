@@ -12,7 +12,7 @@ from PIL import Image
 
 from pinxit.demo.painter import paint
 from pinxit.results import open_run
-from pinxit.store import open_store
+from pinxit.storage.addresses import open_store
 from studies import pinxit
 
 PAGE = (Path(__file__).parents[1] / "docs" / "first-study.md").read_text()

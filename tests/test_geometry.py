@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pinxit.geometry import Box, rescale, shared_area, tile_grid, wholly_on
-from pinxit.methods.method import Tiles
 from pinxit.methods.scale import highest_step
-from pinxit.steps.tile import from_parquet, to_parquet
+from pinxit.stages.tile import from_parquet, to_parquet
+from pinxit.training.examples import PatchSet
 
 sizes = st.tuples(st.integers(1, 200), st.integers(1, 200))
 boxes = st.builds(Box, st.integers(0, 50), st.integers(0, 50), st.integers(1, 200), st.integers(1, 200))
@@ -56,7 +56,7 @@ def test_the_scale_is_what_nine_in_ten_reach_and_no_thumbnail_lowers_it(reaches,
 def test_parquet_holds_the_pixels_once_whatever_the_overlap():
     pixels = np.random.default_rng(0).integers(0, 256, (400, 400, 3), np.uint8)
     sparse, dense = (
-        Tiles(tile_grid((400, 400), 100, o), np.ones(2, np.float32), None, {"pixels": pixels})
+        PatchSet(tile_grid((400, 400), 100, o), np.ones(2, np.float32), None, {"pixels": pixels})
         for o in (0, 0.94)
     )
     assert len(to_parquet(dense)) < 1.1 * len(to_parquet(sparse))

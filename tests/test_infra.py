@@ -11,10 +11,10 @@ from pathlib import Path
 import httpx
 import pytest
 
-from pinxit import s3
 from pinxit.errors import BadInput
 from pinxit.results import open_run
-from pinxit.store import open_store
+from pinxit.storage import s3
+from pinxit.storage.addresses import open_store
 from servers import free_port, program, running, wait_for
 
 INFRA = Path(__file__).parents[1] / "infra"

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from pinxit.drawing.caveat import CAVEAT
 from pinxit.drawing.colours import COLOURINGS, level
 from pinxit.drawing.maps import map_file, probability_map
 from pinxit.geometry import Box
+from pinxit.wording.caveat import CAVEAT
 
 SIZE = (50, 30)
 patches = st.lists(

@@ -6,17 +6,19 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from pinxit.cache.machine import inspect_machine
+from pinxit.cache.stage import Ledger, in_threads
 from pinxit.demo.painter import paint
 from pinxit.evidence import splits
-from pinxit.methods.table import METHODS, method_class
-from pinxit.request import Request
-from pinxit.steps.fit import MODEL
-from pinxit.steps.machine import inspect_machine
-from pinxit.steps.step import Runner
-from pinxit.store import open_store
-from pinxit.study import read_study
-from pinxit.survey import survey_collection
-from pinxit.trial import fit, predict, tile_study
+from pinxit.methods.registry import METHODS, method_class
+from pinxit.settings.request import Request
+from pinxit.settings.study import read_study
+from pinxit.stages.audit import audit_collection
+from pinxit.stages.ingest import open_collection, plan_ingest
+from pinxit.stages.predict import plan_predictions
+from pinxit.stages.tile import plan_tiles, view_study
+from pinxit.stages.train import MODEL, plan_training
+from pinxit.storage.addresses import open_store
 
 QUICK = [
     *("window-cnn.epochs=3", "window-cnn.batch=32", "window-cnn.overlap=0.5"),
@@ -39,16 +41,16 @@ def hang(folder, file, seed, hand):
 def fold(folder, name, cache):
     """One fold, through the product's own steps."""
     study = read_study(Request(collection=str(folder), artist="master", methods=[name], settings=QUICK))
-    runner, method = Runner(open_store(str(cache))), study.method(name)
-    survey = survey_collection(study, runner)
-    tiling = tile_study(method, study, survey, inspect_machine([method]), runner)
-    models = fit(tiling, [splits.Split("fold", "fold", HELD_OUT, 0)], runner)
-    held_out = replace(tiling, tiles={file: tiling.tiles[file] for file in sorted(HELD_OUT)})
-    return replace(predict(held_out, models, survey.kin, runner), tiling=tiling)
+    ledger, method = Ledger(open_store(str(cache))), study.method(name)
+    audited = audit_collection(in_threads(plan_ingest(open_collection(study, ledger))))
+    tiled = in_threads(plan_tiles(view_study(method, audited, inspect_machine(method))))
+    models = in_threads(plan_training(tiled, [splits.Split("fold", "fold", HELD_OUT, 0)]))
+    held_out = replace(tiled, tiles={file: tiled.tiles[file] for file in sorted(HELD_OUT)})
+    return replace(in_threads(plan_predictions(held_out, models)), tiled=tiled)
 
 
-def weights(trial):
-    return trial.models.store.read(trial.models.keys["fold"] + MODEL)
+def weights(predicted):
+    return predicted.models.store.read(predicted.models.keys["fold"] + MODEL)
 
 
 @pytest.fixture(scope="module")
@@ -74,29 +76,34 @@ def fitted(request, collections):
 
 
 @pytest.fixture
-def trial(fitted):
+def predicted(fitted):
     return fitted[0]
 
 
-def test_it_learns_the_two_hands(trial):
+def test_it_learns_the_two_hands(predicted):
     scores = {
-        hand: [r.score() for file, r in trial.readings.items() if file.startswith(hand)] for hand in HANDS
+        hand: [r.score() for file, r in predicted.predictions.items() if file.startswith(hand)]
+        for hand in HANDS
     }
-    assert trial.readings.keys() == HELD_OUT
+    assert predicted.predictions.keys() == HELD_OUT
     assert min(scores["master"]) > max(scores["workshop"])
     assert np.mean(scores["master"]) > 0.5 > np.mean(scores["workshop"])
 
 
-def test_changing_a_held_out_works_pixels_leaves_its_folds_weights_unchanged(trial, collections):
-    before = weights(trial)
-    trial.models.store.delete(trial.models.keys["fold"] + ".json")  # so that it is really fitted again
-    again = fold(collections[1], trial.tiling.method.name, collections[2])
+def test_changing_a_held_out_works_pixels_leaves_its_folds_weights_unchanged(predicted, collections):
+    before = weights(predicted)
+    predicted.models.store.delete(
+        predicted.models.keys["fold"] + ".json"
+    )  # so that it is really fitted again
+    again = fold(collections[1], predicted.tiled.method.name, collections[2])
     assert weights(again) == before
-    assert again.readings[CHANGED].score() != trial.readings[CHANGED].score()
+    assert again.predictions[CHANGED].score() != predicted.predictions[CHANGED].score()
 
 
 def test_it_gives_the_same_scores_after_saving_and_loading(fitted):
-    trial, never_saved = fitted
-    for file, reading in trial.readings.items():
-        tiles = trial.tiling.tiles[file].tiles()
-        assert trial.tiling.method.predict(never_saved, tiles).patches.tolist() == reading.probabilities
+    predicted, never_saved = fitted
+    for file, predictions in predicted.predictions.items():
+        tiles = predicted.tiled.tiles[file].tiles()
+        assert (
+            predicted.tiled.method.predict(never_saved, tiles).patches.tolist() == predictions.probabilities
+        )

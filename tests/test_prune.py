@@ -3,18 +3,19 @@ import threading
 
 import pytest
 
-from pinxit import activity
-from pinxit.acceptance import accept
-from pinxit.activity import PRUNING, running, signed
-from pinxit.check import check
+from pinxit.cache.stage import CACHE, running
 from pinxit.demo.collection import BY_MASTER
 from pinxit.errors import BadInput
-from pinxit.pruning import prune
-from pinxit.request import Request
-from pinxit.results import CACHE, Run, open_run, point_to
+from pinxit.experiments.check import check
+from pinxit.results import Run, open_run, point_to
+from pinxit.runs.acceptance import accept
+from pinxit.runs.pruning import prune
 from pinxit.scoring import score
-from pinxit.store import open_store
-from pinxit.study import read_study
+from pinxit.settings.request import Request
+from pinxit.settings.study import read_study
+from pinxit.storage import leases
+from pinxit.storage.addresses import open_store
+from pinxit.storage.leases import PRUNING, leased
 from studies import run_study
 from unattended import toy_collection
 
@@ -107,7 +108,7 @@ def test_a_run_in_progress_keeps_its_files_and_the_whole_cache_until_it_is_dead(
     assert prune(results.address, keep=1).busy
     assert (remaining(results), results.list(CACHE)) == ([runs[3], LATER], cached)
 
-    monkeypatch.setattr(activity, "STALE_SECONDS", 1e-6)
+    monkeypatch.setattr(leases, "STALE_SECONDS", 1e-6)
     results.write(resumable, b"")
     assert not prune(results.address, keep=1).busy
     assert [key for key in results.list() if LATER in key] == []
@@ -121,7 +122,7 @@ def test_a_run_waits_for_a_pruning_that_has_begun(tmp_path):
         with running(str(tmp_path)):
             begun.set()
 
-    with signed(cache, "a" + PRUNING):
+    with leased(cache, "a" + PRUNING):
         (thread := threading.Thread(target=run)).start()
         assert not begun.wait(0.3)
     thread.join()

@@ -1,7 +1,7 @@
 import threading
 import time
 
-from pinxit.uploads import settles
+from pinxit.runs.uploads import settles
 
 
 def test_a_finished_upload_is_waited_out_and_an_old_one_is_not(tmp_path):

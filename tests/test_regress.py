@@ -3,15 +3,26 @@ from dataclasses import replace
 
 import pytest
 
-from pinxit.acceptance import accept, accepted_run
+from pinxit.cache.stage import in_threads
 from pinxit.demo.collection import BY_BOTH, BY_MASTER, BY_WORKSHOP, WORKSHOP
 from pinxit.errors import BadInput
-from pinxit.regression import replay
+from pinxit.runs.acceptance import accept, accepted_run
+from pinxit.runs.replay import replaying
+from pinxit.stages.audit import audit_collection
+from pinxit.stages.ingest import plan_ingest
+from pinxit.studying import cross_validate
 from studies import edit_catalogue, run_study
 from toy_method import Toy
 from unattended import toy_collection
 
 CONTROL = BY_WORKSHOP
+
+
+def replay(accepted, tolerance=None):
+    with replaying(accepted, tolerance) as (regression, collection):
+        photographs = audit_collection(regression.still_there(in_threads(plan_ingest(collection))))
+        regression.compare([cross_validate(method, photographs) for method in collection.study.chosen])
+    return regression
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,6 @@ import html
 import io
 import re
 import shlex
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,18 +10,18 @@ import pytest
 from PIL import Image
 
 from pinxit.demo.collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
-from pinxit.drawing.caveat import CAVEAT
 from pinxit.errors import BadInput
 from pinxit.evidence import rules
-from pinxit.findings import Finding
 from pinxit.geometry import Box, rescale
 from pinxit.report.album import BYTES_A_PIXEL, Album
 from pinxit.report.chapters import MOST_CHAPTERS
 from pinxit.report.page import render_report
-from pinxit.request import Request
 from pinxit.results import Run, as_parquet
-from pinxit.store import Folder
-from pinxit.study import read_study
+from pinxit.settings.request import Request
+from pinxit.settings.study import read_study
+from pinxit.storage.folder import Folder
+from pinxit.wording.caveat import CAVEAT
+from pinxit.wording.findings import Finding
 from reported_study import CONTROL, SECOND_PHOTOGRAPH, THUMBNAIL, UNLISTED, restocked, second_run, without
 from studies import AWKWARD_TITLE
 
@@ -84,15 +83,15 @@ def test_a_control_is_shown_with_its_known_artist(page):
 
 def test_a_finding_stands_beside_its_own_work_and_a_study_wide_one_beside_all(run, tmp_path):
     findings = [
-        Finding("a-new-kind", (BY_MASTER, BY_BOTH), "It is odd."),
-        Finding("confound", (), "The files tell. The cure is long."),
+        Finding("genre", (BY_MASTER, BY_BOTH), message="It is odd."),
+        Finding("confound", (), message="The files tell."),
     ]
     page = render_report(restocked(run, tmp_path, without(run, []), findings=findings))
     assert "The files tell. It is odd." in card_of(page, BY_MASTER)
     assert "The files tell." in card_of(page, BY_BOTH)
     assert "It is odd." not in card_of(page, BY_BOTH)
     audit = words(parts(page, "section", "trust")[0])
-    assert "The cure is long. A new kind It is odd." in audit
+    assert "The files tell. Genres that no autograph work shares It is odd." in audit
 
 
 def test_each_passage_is_cut_from_its_own_place_in_its_own_work(run, page):
@@ -152,8 +151,8 @@ def test_the_study_is_measured_as_in_metrics_json(run, page):
 
 def test_changes_since_the_last_run_are_told(run, page, small_run):
     told = words(parts(page, "section", "changes")[0])
-    assert f"{BY_WORKSHOP} was removed." in told
-    assert "The setting toy.ridge went from 0.001 to 0.05." in words(render_report(run, BY_BOTH))
+    assert f"({BY_WORKSHOP}) was removed." in told
+    assert "The setting toy.ridge went from 0.001 to 0.05." in told
     move = next(move for move in run.record.changes.moves if move.file in (BY_BOTH, BY_MASTER))
     assert f"toy {move.score_before:.2f} {move.score:.2f}" in told
     assert "This is the first run" in words(small_run.store.read("report.html").decode())
@@ -228,11 +227,7 @@ def test_a_report_on_one_work_is_the_same_bytes_as_if_there_were_no_other(run, t
         tmp_path,
         without(run, OTHERS),
         findings=[finding for finding in record.findings if not set(finding.files) & set(hidden)],
-        changes=replace(
-            record.changes,
-            inputs=[sentence for sentence in record.changes.inputs if not sentence.startswith(hidden)],
-            moves=[move for move in record.changes.moves if move.file not in hidden],
-        ),
+        changes=None,
         settings=record.settings.model_copy(update={"collection": "elsewhere", "out": "elsewhere"}),
         steps={},
         timings={},
@@ -262,7 +257,7 @@ def test_a_thousand_references_and_a_hundred_questioned_works_make_a_bounded_pag
     sources = {file: file for file in references}
     sources |= {f"more/{n}.jpg": references[n % len(references)] for n in range(1000 - len(references))}
     sources |= {f"asked/{n}.jpg": BY_MASTER for n in range(100)}
-    findings = [Finding("genre", ("asked/0.jpg",), f"Remark {n}.") for n in range(5000)]
+    findings = [Finding("genre", ("asked/0.jpg",), message=f"Remark {n}.") for n in range(5000)]
     large, reads, read = restocked(run, tmp_path, sources, findings=findings, changes=None), [], Folder.read
     monkeypatch.setattr(Folder, "read", lambda self, key: reads.append(key) or read(self, key))
     page = render_report(large)

@@ -67,7 +67,7 @@ def in_parquet(run, method, x, y):
     return run.patches.filter(*across, *down, file=SECOND_PHOTOGRAPH, method=method)["probability"]
 
 
-def reading(chapter):
+def predictions(chapter):
     value, x, y = re.fullmatch(r"(.*) at (\d+), (\d+)", chapter.locator("output").inner_text()).groups()
     return None if value == "Not scored" else float(value), int(x), int(y)
 
@@ -106,7 +106,7 @@ def test_the_value_under_the_pointer_is_that_of_patches_parquet(run, page, chapt
         page.mouse.move(*on_screen(chapter, x, y, pane=number % 2))
         covering = in_parquet(run, method, x, y)
         layers.add(len(covering))
-        assert reading(chapter) == (pytest.approx(covering.mean(), abs=0.00051), x, y)
+        assert predictions(chapter) == (pytest.approx(covering.mean(), abs=0.00051), x, y)
     assert 0 in layers
     assert (max(layers) > 1) == (method == "overlapping")
 
@@ -122,7 +122,7 @@ def test_zooming_and_panning_keep_the_photograph_and_the_map_in_step(page, chapt
     first, second = views(chapter)
     assert first == second
     assert first[0] < 0.5
-    assert reading(chapter)[1:] == (280, 210)  # the paint stays under the hand that drags it
+    assert predictions(chapter)[1:] == (280, 210)  # the paint stays under the hand that drags it
     page.mouse.wheel(0, -100)
     page.wait_for_function(
         "width => document.querySelector('.zoomed .sheet').style.width != width", arg="200%"
@@ -141,9 +141,9 @@ def test_every_control_works_by_keyboard(run, page, chapter):
 
     for key in ["Tab", "Tab", "+", "ArrowRight"]:
         page.keyboard.press(key)
-    before, (_, x, y) = views(chapter), reading(chapter)
+    before, (_, x, y) = views(chapter), predictions(chapter)
     page.keyboard.press("Shift+ArrowLeft")
-    value, moved_x, moved_y = reading(chapter)
+    value, moved_x, moved_y = predictions(chapter)
     assert (moved_x < x, moved_y) == (True, y)
     assert value == pytest.approx(in_parquet(run, "overlapping", moved_x, y).mean(), abs=0.00051)
     assert views(chapter)[1][0] < before[1][0]
@@ -209,7 +209,7 @@ def test_on_a_phone_nothing_runs_off_the_side_and_two_fingers_zoom(opened):
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         chapter = page.locator(".chapter", has_text=SECOND_PHOTOGRAPH)
         chapter.locator(".pane").last.tap()
-        assert reading(chapter)[1:] == pytest.approx((280, 210), abs=2)
+        assert predictions(chapter)[1:] == pytest.approx((280, 210), abs=2)
         (x, y), fingers = on_screen(chapter, 280, 210), page.context.new_cdp_session(page)
         for kind, spread in [("touchStart", 30), ("touchMove", 60), ("touchMove", 90)]:
             points = [{"x": x + side * spread, "y": y} for side in (-1, 1)]

@@ -7,11 +7,12 @@ from scipy.special import expit, logit
 from sklearn.svm import SVC
 
 from pinxit.geometry import Box, wholly_on
-from pinxit.methods.edges import calibrate_edges, edge_distances, edge_maps, edge_measures
-from pinxit.methods.method import Example, Picture
-from pinxit.methods.resnet_svm import ResnetSvm, augment
+from pinxit.methods.method import Picture
+from pinxit.methods.resnet_svm.edges import calibrate_edges, edge_distances, edge_maps, edge_measures
+from pinxit.methods.resnet_svm.method import ResnetSvm, augment
+from pinxit.methods.resnet_svm.svm import fit_svm
 from pinxit.methods.scale import Extent, Scale
-from pinxit.methods.svm import fit_svm
+from pinxit.training.examples import Example
 
 METHOD, SCALE = ResnetSvm(copies=1), Scale(224)
 PAINT = np.ones((224, 224), bool)

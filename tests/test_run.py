@@ -127,7 +127,7 @@ def test_a_new_questioned_work_costs_one_ingest_and_no_fit(again):
     assert computed(second) == {"ingest": 1, "tile": 1, "fit": 0}
     assert row(second, "new.png")["role"] == "questioned"
     assert findings(second, "unlisted")[0].files == ("new.png",)
-    assert second.record.changes.inputs == ["new.png was added as a questioned work."]
+    assert [*map(str, second.record.changes.inputs)] == ["new.png was added as a questioned work."]
 
 
 def test_a_setting_of_the_fit_reuses_the_tiles_and_another_does_not(again):
@@ -346,7 +346,7 @@ def test_a_run_that_fails_leaves_the_pointer_alone(again, small_run, monkeypatch
     def fail(run):
         raise Failure("the disk is full")
 
-    monkeypatch.setattr("pinxit.publish.render_report", fail)
+    monkeypatch.setattr("pinxit.stages.publish.render_report", fail)
     with pytest.raises(Failure):
         again[1]()
     assert open_run(str(again[0].parent / "results")).id == small_run.id

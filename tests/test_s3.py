@@ -10,10 +10,11 @@ from boto3.s3.transfer import TransferConfig
 from botocore.stub import Stubber
 
 from benchmarks.faulty_s3 import faulty_s3
-from pinxit import s3
 from pinxit.errors import BadInput, Failure
 from pinxit.results import open_run
-from pinxit.store import concurrently, open_store
+from pinxit.storage import s3
+from pinxit.storage.addresses import open_store
+from pinxit.storage.store import concurrently
 from servers import free_port
 from studies import run_study
 

@@ -60,7 +60,7 @@ def test_what_is_no_photograph_or_no_run_is_named(results, demo_paintings, tmp_p
 
 
 def test_a_later_release_scores_only_if_it_still_sees_alike(small_run, results, demo_paintings, monkeypatch):
-    monkeypatch.setattr("pinxit.steps.canary.code_version", lambda *modules: "a later release")
+    monkeypatch.setattr("pinxit.stages.canary.code_version", lambda *modules: "a later release")
     assert score(results, demo_paintings / BY_MASTER).scores["verdict"].item() == "consistent"
     prepare = Toy.prepare
     monkeypatch.setattr(
@@ -74,6 +74,6 @@ def test_a_later_release_scores_only_if_it_still_sees_alike(small_run, results, 
 
 def test_a_run_in_a_later_format_is_refused(small_run, results, demo_paintings):
     record = results / "runs" / small_run.id / "run.json"
-    record.write_text(json.dumps({"format": 2}))
+    record.write_text(json.dumps({"format": 99}))
     with pytest.raises(BadInput, match="later pinxit"):
         score(results, demo_paintings / BY_MASTER)

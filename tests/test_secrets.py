@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from pinxit.request import Request
 from pinxit.results import open_run
-from pinxit.store import open_store
+from pinxit.settings.request import Request
+from pinxit.storage.addresses import open_store
 from studies import pinxit
 
 # Loaded by every Python process of the run, the server included. It lets nothing leave the machine.
@@ -65,7 +65,7 @@ def test_a_run_leaves_no_credential_and_talks_only_to_its_store_and_server(
 
 @pytest.mark.paintings
 def test_real_paintings_go_from_s3_to_s3(paintings, bucket, prefect_api):
-    from flows.attribute import attribute
+    from pinxit.flows.attribute import attribute
 
     artist, folder = "Vincent van Gogh", open_store(str(paintings / "van-gogh"))
     collection = open_store(f"{bucket}/van Gogh")

@@ -10,12 +10,12 @@ from uuid import uuid4
 
 import httpx
 import pytest
+from pinxit.flows.names import RUN_LABEL
 from playwright.sync_api import expect, sync_playwright
 
-from flows.names import RUN_LABEL
 from pinxit.demo.collection import ARTIST, BY_BOTH, BY_MASTER
 from pinxit.results import open_run
-from pinxit.store import open_store
+from pinxit.storage.addresses import open_store
 from servers import free_port, is_listening, program, running
 from studies import edit_catalogue, pinxit
 from unattended import FINAL, PINXIT, Api, environment, soon, toy_collection, webhook
@@ -109,7 +109,7 @@ def test_an_event_picks_up_a_reference_work_for_one_ingest_and_its_own_tiles(ser
     upload(served, HELD_BACK[0])
     event = {
         "event": "pinxit.collection.changed",
-        "resource": {"prefect.resource.id": f"pinxit.study.{NAME}"},
+        "resource": {"prefect.resource.id": f"pinxit.settings.study.{NAME}"},
     }
     event |= {"id": str(uuid4()), "occurred": datetime.now(UTC).isoformat()}
     served.api.http.post("/events", json=[event]).raise_for_status()

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from pinxit.deployments.plan import served_studies
+from pinxit.flows.page import text
 from typer.testing import CliRunner
 
-from cli.main import app
-from deployments.plan import served_studies
-from flows.page import text
+from pinxit.cli.main import app
 from pinxit.errors import BadInput
-from pinxit.request import Request
+from pinxit.settings.request import Request
 
 
 @given(st.text("\\`*_{}[]<>()#+-.!|~&;:/@\"' \nw1é", min_size=1).filter(str.strip))

@@ -11,11 +11,11 @@ from contextlib import closing, suppress
 import httpx
 import psutil
 import pytest
+from pinxit.deployments.server import FLOW_SETTINGS
+from pinxit.flows.names import RUN_LABEL
 
-from deployments.server import FLOW_SETTINGS
-from flows.names import RUN_LABEL
 from pinxit.results import pointed_to
-from pinxit.store import open_store
+from pinxit.storage.addresses import open_store
 from servers import free_port, running
 from unattended import PINXIT, Api, environment, soon, toy_collection
 
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.slow
 PROFILES = 'active = "mine"\n[profiles.mine]\nPREFECT_LOGGING_LEVEL = "DEBUG"\n'
 WAITING = """
 import time
-from cli.launch import flowing
+from pinxit.cli.launch import flowing
 with flowing("waiting"):
     from prefect import flow
     flow(name="{name}")(lambda: (print(flush=True), time.sleep({seconds})))()
@@ -153,7 +153,15 @@ def test_a_teams_server_serves_a_report_only_to_those_who_sign_in_and_its_loss_e
     port, ours = free_port(), home / ".pinxit"
     (tmp_path / "report.html").write_text("<p>A report</p>")
     env = environment(PREFECT_HOME=ours, PREFECT_SERVER_API_AUTH_STRING="me:hush", PREFECT_UI_ENABLED=0)
-    command = [sys.executable, "-m", "uvicorn", "--factory", "deployments.app:create_app", "--port", port]
+    command = [
+        sys.executable,
+        "-m",
+        "uvicorn",
+        "--factory",
+        "pinxit.deployments.app:create_app",
+        "--port",
+        port,
+    ]
     with running(command, tmp_path / "log", port, env=env | FLOW_SETTINGS, cwd=tmp_path) as server:
         api = Api(f"http://me:hush@127.0.0.1:{port}/api")
         flow = api.http.post("/flows/", json={"name": "reported"}).json()

@@ -10,12 +10,12 @@ from benchmarks import baseline
 from benchmarks.training_speed import simulated, simulated_works
 from pinxit.errors import BadInput
 from pinxit.geometry import Box, shared_area, tile_grid
-from pinxit.methods.method import Example, Tiles
 from pinxit.methods.scale import Extent, Scale
-from pinxit.methods.sieve import entropy, sift, tile_entropies
-from pinxit.methods.slices import Slices5, Slices8, balance
-from pinxit.methods.slices_network import EIGHT, FIVE, SlicesNetwork, _convolve_in_pairs
+from pinxit.methods.slices.method import Slices5, Slices8, balance
+from pinxit.methods.slices.network import EIGHT, FIVE, SlicesNetwork, _convolve_in_pairs
+from pinxit.methods.slices.sieve import entropy, sift, tile_entropies
 from pinxit.training import layers
+from pinxit.training.examples import Example, PatchSet
 from pinxit.training.stopping import PatchSplit
 
 SMALL = Scale(256)  # tiles of 100 px
@@ -133,7 +133,7 @@ def test_a_256_px_photograph_gives_tiles_at_both_ends_of_the_sweeps(tile, overla
 def test_balance_gives_twelve_works_as_many_tiles_as_33_and_loses_no_work():
     sizes = [(1400, 1900)] * 44 + [(360, 360)]
     examples = [
-        Example(Tiles(tile_grid(size, 350, 0.94), None), str(n), n < 12) for n, size in enumerate(sizes)
+        Example(PatchSet(tile_grid(size, 350, 0.94), None), str(n), n < 12) for n, size in enumerate(sizes)
     ]
     masks = [np.ones(len(example.tiles.boxes), bool) for example in examples]
     split, (comparative, autograph) = balance(PatchSplit(examples, masks, masks), 0.94)

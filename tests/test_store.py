@@ -10,7 +10,8 @@ import pytest
 
 from pinxit.errors import BadInput, Failure
 from pinxit.results import open_run
-from pinxit.store import AHEAD, ahead, concurrently, open_store
+from pinxit.storage.addresses import open_store
+from pinxit.storage.store import PREFETCHED, concurrently, prefetch
 from studies import run_study
 
 ODD_KEYS = [
@@ -96,7 +97,7 @@ def test_files_are_copied_to_and_from_a_folder(store, tmp_path):
 
 def test_a_store_travels_as_its_address_alone(store):
     store.list()
-    assert pickle.loads(pickle.dumps(store)) is store
+    assert pickle.loads(pickle.dumps(store)) == store
     assert os.environ["AWS_SECRET_ACCESS_KEY"].encode() not in pickle.dumps(store)
 
 
@@ -174,7 +175,7 @@ def test_an_address_with_a_password_is_refused_and_not_repeated(address):
 
 def test_reading_ahead_keeps_the_order_and_holds_little():
     asked = []
-    for taken, result in enumerate(ahead(lambda number: asked.append(number) or -number, range(100)), 1):
+    for taken, result in enumerate(prefetch(lambda number: asked.append(number) or -number, range(100)), 1):
         assert result == 1 - taken
-        assert len(asked) <= taken + AHEAD
+        assert len(asked) <= taken + PREFETCHED
     assert taken == 100

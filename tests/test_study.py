@@ -1,8 +1,8 @@
 import pytest
 
 from pinxit.errors import BadInput
-from pinxit.request import Request
-from pinxit.study import read_study
+from pinxit.settings.request import Request
+from pinxit.settings.study import read_study
 
 CLEAN = """artist = "Cézanne"
 methods = ["window-cnn"]

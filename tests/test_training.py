@@ -15,14 +15,14 @@ from benchmarks.training_speed import simulated, simulated_works
 from pinxit import progress
 from pinxit.errors import BadInput, Failure
 from pinxit.geometry import Box, shared_area, tile_grid
-from pinxit.methods.method import Example, Tiles
 from pinxit.methods.scale import Scale
-from pinxit.methods.slices import Slices5
-from pinxit.methods.slices_network import FIVE, SlicesNetwork
-from pinxit.methods.window_cnn import WindowCnn
-from pinxit.methods.window_network import WindowNetwork
-from pinxit.training import blocks, lanes, layers
+from pinxit.methods.slices.method import Slices5
+from pinxit.methods.slices.network import FIVE, SlicesNetwork
+from pinxit.methods.windows.cnn import WindowCnn
+from pinxit.methods.windows.network import WindowNetwork
+from pinxit.training import blocks, layers, streams
 from pinxit.training.device import device
+from pinxit.training.examples import Example, PatchSet
 from pinxit.training.loop import batch_loss, draw_epoch
 from pinxit.training.patches import gather_pixels
 from pinxit.training.stopping import fair_split, paper_split
@@ -31,7 +31,7 @@ QUICK = WindowCnn(epochs=2, batch=8)
 
 
 def blank(work, autograph, size=(640, 640), tile=64, overlap=0.65):
-    return Example(Tiles(tile_grid(size, tile, overlap), np.zeros(1, np.float32)), work, autograph)
+    return Example(PatchSet(tile_grid(size, tile, overlap), np.zeros(1, np.float32)), work, autograph)
 
 
 def blanks(autograph, comparative, **grid):
@@ -114,7 +114,7 @@ def test_gathered_patches_are_the_pixels_under_their_boxes(channels):
         for shape in [(30, 41), (52, 23)]
     ]
     photographs = [
-        Tiles(tile_grid(each.shape[1::-1], 9, 0.3), None, arrays={"pixels": each}) for each in pictures
+        PatchSet(tile_grid(each.shape[1::-1], 9, 0.3), None, arrays={"pixels": each}) for each in pictures
     ]
     expected = torch.cat([baseline.cut(tiles) for tiles in photographs]).permute(0, 2, 3, 1) * 128
     patches = gather_pixels(photographs)(torch.arange(len(expected), device=device())).cpu()
@@ -234,9 +234,9 @@ def test_a_fit_tells_how_far_it_is(works, monkeypatch):
 
 
 def test_running_out_of_memory_means_fewer_fits_at_once():
-    shared, room = lanes.Lanes(8), threading.Semaphore(2)
+    shared, room = streams.Streams(8), threading.Semaphore(2)
 
-    def job(lane):
+    def job(stream):
         if not room.acquire(blocking=False):
             raise torch.OutOfMemoryError("CUDA out of memory.")
         time.sleep(0.02)
@@ -249,8 +249,8 @@ def test_running_out_of_memory_means_fewer_fits_at_once():
 
 
 def test_a_fit_too_large_for_the_gpu_on_its_own_fails_plainly():
-    def job(lane):
+    def job(stream):
         raise torch.OutOfMemoryError("CUDA out of memory.")
 
     with pytest.raises(Failure, match="smaller batch"):
-        lanes.Lanes(1).run(job)
+        streams.Streams(1).run(job)

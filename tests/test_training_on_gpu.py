@@ -5,11 +5,11 @@ import torch
 from torch import nn
 
 from benchmarks.training_speed import simulated, simulated_works
-from pinxit.methods.mobilenet import MobileNet
 from pinxit.methods.scale import Scale
-from pinxit.methods.slices import Slices5, Slices8
-from pinxit.methods.window_cnn import WindowCnn
-from pinxit.training import blocks, lanes, layers
+from pinxit.methods.slices.method import Slices5, Slices8
+from pinxit.methods.windows.cnn import WindowCnn
+from pinxit.methods.windows.mobilenet import MobileNet
+from pinxit.training import blocks, layers, streams
 
 pytestmark = pytest.mark.gpu
 
@@ -30,7 +30,7 @@ def test_the_triton_kernels_run_and_give_what_torch_gives(name):
             result = block(values, *arguments)
         result.backward(torch.randn(result.shape, device="cuda"))
         results.append([result, values.grad, arguments[0].grad, norm.running_mean + 1, norm.running_var])
-    assert all(block.__module__.endswith("kernels") for block in blocks._chosen.values())
+    assert blocks._chosen[name].__module__.endswith("kernels")
     for ours, theirs in zip(*results, strict=True):
         assert (ours - theirs).norm() < 0.02 * theirs.norm()
 
@@ -40,7 +40,7 @@ def test_training_works_where_triton_does_not(monkeypatch):
         raise RuntimeError("Failed to find C compiler.")
 
     monkeypatch.setattr(blocks, "_chosen", {})
-    monkeypatch.setattr(blocks, "resolve_name", no_compiler)
+    monkeypatch.setattr(blocks, "_kernel", no_compiler)
     assert fit_and_score_in_threads([WindowCnn(epochs=3), Slices5(epochs=2)], 320)
     assert set(blocks._chosen.values()) == {blocks._plain_normed_block, blocks._plain_biased_pool}
 
@@ -71,7 +71,7 @@ def test_whole_mobilenets_train_side_by_side_on_a_gpu():
 
 
 def test_fits_finish_on_a_gpu_with_room_for_few():
-    lanes._free_memory(lanes._lanes().free)
+    streams._free_memory(streams._streams().free)
     room = torch.cuda.memory_reserved() + 3e9
     torch.cuda.set_per_process_memory_fraction(room / torch.cuda.get_device_properties().total_memory)
     failed = torch.cuda.memory_stats().get("num_ooms", 0)

@@ -38,7 +38,7 @@ def crowded(tmp_path_factory):
     """Options that start a process among a user's own modules."""
     folder = tmp_path_factory.mktemp("crowded")
     (folder / "flows").mkdir()
-    for name in ("flows/__init__.py", "tasks.py", "cli.py", "deployments.py"):
+    for name in ("flows/__init__.py", "tasks.py", "pinxit.cli.py", "pinxit.deployments.py"):
         (folder / name).write_text(f"raise SystemExit('the wrong {name}')")
     ours = ("PYTHON", "PREFECT_", "PINXIT_")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}

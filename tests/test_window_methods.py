@@ -8,15 +8,16 @@ from torch.nn import functional
 
 from benchmarks.training_speed import simulated, simulated_works
 from pinxit.geometry import Box, shared_area
-from pinxit.methods import backbones, window_scoring
-from pinxit.methods.canny import canny, high_threshold
+from pinxit.methods import backbones
 from pinxit.methods.descriptor import describe
 from pinxit.methods.method import Picture
-from pinxit.methods.mobilenet import BACKBONE, MobileNet
 from pinxit.methods.scale import Extent, Scale
-from pinxit.methods.slices import Slices5
-from pinxit.methods.window_cnn import WindowCnn
-from pinxit.methods.window_network import WindowNetwork
+from pinxit.methods.slices.method import Slices5
+from pinxit.methods.windows import scoring as window_scoring
+from pinxit.methods.windows.canny import canny, high_threshold
+from pinxit.methods.windows.cnn import WindowCnn
+from pinxit.methods.windows.mobilenet import BACKBONE, MobileNet
+from pinxit.methods.windows.network import WindowNetwork
 from pinxit.training import blocks, layers
 from pinxit.training.loop import probabilities
 from pinxit.training.patches import gather_pixels

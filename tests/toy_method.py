@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import expit
 
 from pinxit.geometry import Box, tile_grid, wholly_on
-from pinxit.methods.method import Method, Prediction, Tiles, work_weights
+from pinxit.methods.method import Method, Prediction
 from pinxit.methods.scale import Scale, highest_step
+from pinxit.training.examples import PatchSet, work_weights
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Toy(Method):
         bands = np.abs(np.diff([grey, *(cv2.GaussianBlur(grey, (0, 0), s) for s in (0.6, 1.5, 4))], axis=0))
         rough = [np.median(bands[:, *Box(*box).slices], axis=(1, 2)) for box in boxes]
         features = np.log(np.reshape(rough, (-1, 3)) + 1e-4)
-        return Tiles(boxes, features.sum(axis=0) / max(len(boxes), 1), features.astype(np.float16))
+        return PatchSet(boxes, features.sum(axis=0) / max(len(boxes), 1), features.astype(np.float16))
 
     def fit(self, examples, seed, stop_on=()):
         counts = [len(example.tiles.boxes) for example in examples]

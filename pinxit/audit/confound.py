@@ -32,7 +32,7 @@ PLAIN_WORDS = {
 
 
 @dataclass(frozen=True)
-class Provenance:
+class AcquisitionMetadata:
     """What is known of one photograph without looking at it."""
 
     work: str
@@ -47,10 +47,10 @@ class Provenance:
 class Confound:
     accuracy: float  # balanced, each work held out
     cause: str  # what differs, in words: "source and pixel size"
-    leaning: tuple[float, ...]  # for each photograph, the probability of autograph from metadata alone
+    propensity: tuple[float, ...]  # for each photograph, the probability of autograph from metadata alone
 
 
-def find_confound(works: Sequence[Provenance]) -> Confound | None:
+def find_confound(works: Sequence[AcquisitionMetadata]) -> Confound | None:
     """The confound among these photographs, if metadata predicts the label well and beyond chance."""
     labels = {item.work: item.autograph for item in works if item.autograph is not None}
     truth = np.array([labels[work] for work in sorted(labels)], bool)
@@ -80,7 +80,7 @@ def find_confound(works: Sequence[Provenance]) -> Confound | None:
     return Confound(float(best[0]), cause, tuple(expit(trials[accuracies[:, 0].argmax()][1]).tolist()))
 
 
-def _clues(works: Sequence[Provenance]) -> list[tuple[str, np.ndarray]]:
+def _clues(works: Sequence[AcquisitionMetadata]) -> list[tuple[str, np.ndarray]]:
     """Each clue that varies among the references: its name, and its value for every photograph."""
     fitted = np.array([item.autograph is not None for item in works])
     sizes = np.array([(item.width, item.height) for item in works])
@@ -118,7 +118,9 @@ def _pixel_size(sizes: NDArray[np.int64], fitted: NDArray[np.bool_]) -> NDArray[
 class _References:
     """The reference works under many labellings, which are the columns of `labellings` (works, n)."""
 
-    def __init__(self, items: Sequence[Provenance], works: list[str], labellings: NDArray[np.bool_]) -> None:
+    def __init__(
+        self, items: Sequence[AcquisitionMetadata], works: list[str], labellings: NDArray[np.bool_]
+    ) -> None:
         number = {work: i for i, work in enumerate(works)}
         rows = [row for row, item in enumerate(items) if item.autograph is not None]
         columns = [number[items[row].work] for row in rows]

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pinxit.findings import Finding
 from pinxit.geometry import Box
+from pinxit.wording.findings import Finding
 
 Role = Literal["autograph", "comparative", "control", "questioned"]
 

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from pinxit.catalogue.sheet import Remarks, Row
-from pinxit.catalogue.spelling import did_you_mean, nearest, quoted, tidy
+from pinxit.catalogue.spelling import did_you_mean, nearest, tidy
 from pinxit.errors import BadInput
-from pinxit.findings import Finding
-from pinxit.naming import listed
-from pinxit.store import Folder, Store, Stored
+from pinxit.storage.folder import Folder
+from pinxit.storage.store import Store, Stored
+from pinxit.wording.findings import Finding
+from pinxit.wording.names import listed, quoted
 
 SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".ptif", ".btf", ".webp", ".avif"}
 SUFFIXES |= {".jp2", ".j2k", ".jpf", ".jpx", ".heic", ".heif"}
@@ -115,10 +116,7 @@ class Files:
             k for k in self.keys if PurePosixPath(k).suffix.lower() in UNREAD_SUFFIXES and k not in catalogued
         ]
         if unread:
-            message = (
-                "Pictures in a format that is not read were passed over. Export them as TIFF to use them."
-            )
-            self.remarks.findings.append(Finding("unread-format", tuple(map(shown, unread)), message))
+            self.remarks.findings.append(Finding("unread-format", tuple(map(shown, unread))))
         if isinstance(self.store, Folder) and self.store.root.is_dir():
             for path in sorted(self.store.root.iterdir()):
                 if path.is_dir() and not _is_litter(path.name) and self._leads_outside(path.name):

@@ -11,11 +11,11 @@ from pinxit.catalogue.files import Files, shown
 from pinxit.catalogue.measures import UNKNOWN, centimetres
 from pinxit.catalogue.regions import with_regions
 from pinxit.catalogue.sheet import Remarks, Row, read_sheet
-from pinxit.catalogue.spelling import did_you_mean, nearest, quoted, tidy, words
+from pinxit.catalogue.spelling import did_you_mean, nearest, tidy, words
 from pinxit.errors import BadInput
-from pinxit.findings import Finding
-from pinxit.naming import listed
-from pinxit.store import Store, Stored
+from pinxit.storage.store import Store, Stored
+from pinxit.wording.findings import Finding
+from pinxit.wording.names import listed, quoted
 
 REQUIRED = ("file", "artist")
 OPTIONAL = ("work", "use", "title", "genre", "source", "height_cm", "width_cm")
@@ -72,9 +72,9 @@ def _claims(files: Files, remarks: Remarks) -> list[Claim]:
 
     if unlisted := [key for key in files.photographs if key not in places]:
         claims += [Claim(quoted(key), _bare(key, "")) for key in unlisted]
-        where = f"that {sheet.key} does not list" if sheet else "in no artist's folder"
-        message = f"Photographs {where} are taken as questioned."
-        remarks.findings.append(Finding("unlisted", tuple(map(shown, unlisted)), message))
+        remarks.findings.append(
+            Finding("unlisted", tuple(map(shown, unlisted)), {"sheet": sheet and sheet.key})
+        )
     files.remark_on_the_unread(set(places))
     usable = files.usable([claim.entry.key for claim in claims])
     return [claim for claim in claims if claim.entry.key in usable]
@@ -150,11 +150,9 @@ def _attributed(claims: list[Claim], artist: str, remarks: Remarks) -> list[Clai
             )
             continue
         if stands is Standing.UNCERTAIN and name:
-            message = f"{quoted(name)} is not a settled attribution, so it is taken as questioned."
-            remarks.findings.append(Finding("uncertain-attribution", files, message))
+            remarks.findings.append(Finding("uncertain-attribution", files, {"name": name}))
         if stands is Standing.NAMESAKE:
-            message = f"{quoted(name)} is taken as another painter than {quoted(artist)}."
-            remarks.findings.append(Finding("namesake", files, message))
+            remarks.findings.append(Finding("namesake", files, {"name": name, "artist": artist}))
         for place, entry in group:
             if stands is not Standing.UNCERTAIN:
                 entry = replace(entry, artist=name, follower=stands is Standing.FOLLOWER)

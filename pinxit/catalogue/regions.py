@@ -8,8 +8,9 @@ from pinxit.catalogue.entries import Entry
 from pinxit.catalogue.files import Files
 from pinxit.catalogue.measures import pixels
 from pinxit.catalogue.sheet import Remarks, Row, read_sheet
-from pinxit.catalogue.spelling import did_you_mean, nearest, quoted, words
+from pinxit.catalogue.spelling import did_you_mean, nearest, words
 from pinxit.geometry import Box
+from pinxit.wording.names import quoted
 
 LEAST = {"left": 0, "top": 0, "width": 1, "height": 1}
 RESERVED = ("crop", "exclude")

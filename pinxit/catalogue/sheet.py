@@ -12,12 +12,12 @@ from zipfile import BadZipFile, ZipFile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from pinxit.catalogue.spelling import did_you_mean, nearest, quoted, tidy, words
+from pinxit.catalogue.spelling import did_you_mean, nearest, tidy, words
+from pinxit.catalogue.text import decode_text
 from pinxit.errors import BadInput
-from pinxit.findings import Finding
-from pinxit.naming import listed
-from pinxit.store import Store, Stored
-from pinxit.text import decode_text
+from pinxit.storage.store import Store, Stored
+from pinxit.wording.findings import Finding
+from pinxit.wording.names import listed, quoted
 
 MAX_ROWS = 100_000
 MAX_SHEET_BYTES = 200_000_000  # for a workbook, unpacked
@@ -137,10 +137,8 @@ def _check_header(
     if unusable:
         raise BadInput(*unusable)
     if others:
-        message = (
-            f"These columns of {name} are not used: {listed((typed[column] for column in others), most=12)}."
-        )
-        remarks.findings.append(Finding("unused-columns", (), message))
+        facts = {"sheet": name, "columns": [typed[column] for column in others]}
+        remarks.findings.append(Finding("unused-columns", (), facts))
 
 
 def _csv_grid(data: bytes, name: str, required: Sequence[str]) -> Grid:

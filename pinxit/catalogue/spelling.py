@@ -1,10 +1,11 @@
 """Comparing what people type, and quoting it back to them."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+from pinxit.wording.names import quoted
 
 
 def tidy(text: str) -> str:
@@ -24,12 +25,6 @@ def nearest(typed: str, choices: Iterable[str], cutoff: float = 0.75) -> str | N
     by_fold = {choice.casefold(): choice for choice in choices}
     close = get_close_matches(typed.casefold(), by_fold, n=1, cutoff=cutoff)
     return by_fold[close[0]] if close else None
-
-
-def quoted(text: str) -> str:
-    """On one line, and of a length that can be read."""
-    short = text if len(text) <= 160 else f"{text[:160]}…"
-    return json.dumps(short.encode(errors="replace").decode(), ensure_ascii=False).replace("\\\\", "\\")
 
 
 def did_you_mean(choice: str | None, otherwise: str = "") -> str:

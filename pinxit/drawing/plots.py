@@ -13,8 +13,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from sklearn.metrics import auc, roc_curve
 
-from pinxit.drawing.caveat import CAVEAT
 from pinxit.drawing.colours import FAINT_INK, INK, PAPER, RULE
+from pinxit.wording.caveat import CAVEAT
 
 # Told apart by dash as well as by colour, for colour-blind readers and for grey print.
 PENS = (

@@ -2,7 +2,7 @@
 
 import pyvips
 
-from pinxit.drawing.caveat import CAVEAT
+from pinxit.wording.caveat import CAVEAT
 
 
 def png(image: pyvips.Image, description: str, dpi: float = 300) -> bytes:

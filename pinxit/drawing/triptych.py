@@ -8,7 +8,6 @@ import pyvips
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from pinxit.drawing.caveat import CAVEAT
 from pinxit.drawing.colours import (
     COLOURINGS,
     FAINT_INK,
@@ -25,6 +24,7 @@ from pinxit.drawing.maps import probability_map
 from pinxit.drawing.marks import SERIF, font, hatched, hatching, outline, resized, wrap
 from pinxit.drawing.png import png
 from pinxit.geometry import Box, Boxes
+from pinxit.wording.caveat import CAVEAT
 
 PANELS = ("Photograph", "Heatmap", "Overlay")
 STACKED_ABOVE = 2.2  # width over height: three such panels in a row would be a thread

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import rankdata
 
 MIDPOINT = 0.5  # a score from here up is on the artist's side
 
@@ -30,8 +29,9 @@ def from_confusion(counts: ArrayLike) -> dict[str, np.ndarray]:
 
 def auc(autograph: NDArray[np.bool_], scores: ArrayLike) -> float:
     """The chance that an autograph item outscores a comparative one."""
-    ours, theirs = autograph.sum(), (~autograph).sum()
-    return float((rankdata(scores)[autograph].sum() - ours * (ours + 1) / 2) / (ours * theirs))
+    from sklearn.metrics import roc_auc_score  # a second that reading a run need not spend
+
+    return float(roc_auc_score(autograph, scores))
 
 
 def measure(autograph: NDArray[np.bool_], scores: ArrayLike) -> dict[str, Any]:

@@ -2,10 +2,10 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtrc, ndtr
+from scipy.special import bdtrc
 
-from pinxit.evidence.metrics import MIDPOINT, auc
-from pinxit.naming import counted
+from pinxit.evidence.metrics import MIDPOINT
+from pinxit.wording.names import counted
 
 SIDES = {True: "autograph", False: "comparative"}
 FEWEST_OPPOSED = 9  # a work of their own kind lies beyond all nine of them one time in ten
@@ -41,21 +41,24 @@ def beats_chance(autograph: NDArray[np.bool_], scores: NDArray[np.float64]) -> b
 
 def _is_significant(autograph: NDArray[np.bool_], scores: NDArray[np.float64]) -> bool:
     """Mann and Whitney's test, one-sided."""
-    ours, theirs = autograph.sum(), (~autograph).sum()
-    return bool(
-        ndtr((0.5 - auc(autograph, scores)) / np.sqrt((ours + theirs + 1) / (12 * ours * theirs))) <= CHANCE
-    )
+    from scipy.stats import mannwhitneyu
+
+    test = mannwhitneyu(scores[autograph], scores[~autograph], False, "greater", method="asymptotic")
+    return bool(test.pvalue <= CHANCE)
 
 
 def against_metadata(
-    autograph: NDArray[np.bool_], scores: NDArray[np.float64], leanings: NDArray[np.float64]
+    autograph: NDArray[np.bool_], scores: NDArray[np.float64], propensities: NDArray[np.float64]
 ) -> tuple[int, int, bool]:
     """Of the works whose metadata is no help: how many the method gets right, how many, and whether that will do.
 
     It must do better on them than a coin would nine times in ten, and get right most of those whose
     metadata points the wrong way.
     """
-    right, help_given = (scores >= MIDPOINT) == autograph, np.where(autograph, 1, -1) * (leanings - MIDPOINT)
+    right, help_given = (
+        (scores >= MIDPOINT) == autograph,
+        np.where(autograph, 1, -1) * (propensities - MIDPOINT),
+    )
     unhelped, misled = right[help_given <= 0], right[help_given < 0]
     beats_a_coin = unhelped.any() and bdtrc(unhelped.sum() - 1, len(unhelped), 0.5) <= 0.1
     return int(unhelped.sum()), len(unhelped), bool(beats_a_coin and 2 * misled.sum() > len(misled))

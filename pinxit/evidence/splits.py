@@ -51,9 +51,9 @@ def halves(labels: Labels, count: int, seed: int) -> list[Split]:
     ]
 
 
-def for_kin(planned: Sequence[Split], kin: Iterable[frozenset[str]], seed: int) -> list[Split]:
+def for_groups(planned: Sequence[Split], group: Iterable[frozenset[str]], seed: int) -> list[Split]:
     """A model for each set of kin that no fold leaves out whole."""
-    lacking = sorted({tuple(sorted(works)) for works in kin if scorer(planned, works) is None})
+    lacking = sorted({tuple(sorted(works)) for works in group if scorer(planned, works) is None})
     return [Split(f"without {' and '.join(works)}", "without", frozenset(works), seed) for works in lacking]
 
 
@@ -71,11 +71,11 @@ def leaves_both_sides(split: Split, labels: Labels) -> bool:
     return len({side for work, side in labels.items() if work not in split.unseen}) == 2
 
 
-def blind_to(splits: Iterable[Split], kin: frozenset[str]) -> list[Split]:
-    return [split for split in splits if kin <= split.unseen]
+def held_out_from(splits: Iterable[Split], group: frozenset[str]) -> list[Split]:
+    return [split for split in splits if group <= split.unseen]
 
 
-def scorer(splits: Iterable[Split], kin: frozenset[str]) -> Split | None:
+def scorer(splits: Iterable[Split], group: frozenset[str]) -> Split | None:
     """The model whose score is reported: of those blind to the kin, the one that saw most."""
-    full = [split for split in blind_to(splits, kin) if split.kind not in ("half", "source")]
+    full = [split for split in held_out_from(splits, group) if split.kind not in ("half", "source")]
     return min(full, key=lambda split: len(split.unseen), default=None)

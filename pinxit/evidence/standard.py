@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from pinxit.evidence import rules
 from pinxit.evidence.metrics import MIDPOINT
 from pinxit.evidence.rules import SIDES
-from pinxit.naming import counted
+from pinxit.wording.names import counted
 
 
 @dataclass(frozen=True)
-class Standard:
+class ReferenceDistribution:
     scores: NDArray[np.float64]  # a row for each work: its photographs or its passages, padded with NaN
     autograph: NDArray[np.bool_]
 

@@ -12,10 +12,9 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pinxit.geometry import Box, Boxes, Size
+from pinxit.geometry import Box, Size
 from pinxit.methods.scale import Extent, Scale
-
-Model = dict[str, np.ndarray]  # stored as safetensors
+from pinxit.training.examples import Example, Model, PatchSet
 
 
 @dataclass(frozen=True)
@@ -28,30 +27,11 @@ class View:
 
 @dataclass(frozen=True)
 class Picture:
-    """A view, decoded. `paint` is false on blank ground and excluded parts, which no patch may touch."""
+    """A view, decoded. `paint` is false on blank background and excluded parts, which no patch may touch."""
 
     pixels: NDArray[np.uint8]  # (height, width, 3), sRGB
     paint: NDArray[np.bool_]  # (height, width)
     regions: dict[str, Box] = field(default_factory=dict)  # in these pixels; only if `reads_regions`
-
-
-@dataclass(frozen=True)
-class Tiles:
-    """One photograph, prepared: a row for each patch that will be scored, and what the patches share."""
-
-    boxes: Boxes  # in the picture's pixels; may be empty, if no patch fits on the paint
-    descriptor: NDArray[np.float32]  # (d,): the whole picture, to tell whether two works are alike
-    features: NDArray[np.float16] | None = None  # (patches, d)
-    arrays: dict[str, np.ndarray] = field(default_factory=dict)  # stored once: pixels, summaries
-
-
-@dataclass(frozen=True)
-class Example:
-    """A labelled photograph. Those with the same `work` stay together and weigh as one."""
-
-    tiles: Tiles
-    work: str
-    autograph: bool
 
 
 @dataclass(frozen=True)
@@ -100,10 +80,10 @@ class Method(ABC):
         return View(Box(0, 0, extent.width, extent.height), extent.scaled(factor))
 
     @abstractmethod
-    def prepare(self, picture: Picture, scale: Scale) -> Tiles:
+    def prepare(self, picture: Picture, scale: Scale) -> PatchSet:
         """Cut one picture into patches. Sees no label, so its result is cached."""
 
-    def for_training(self, tiles: Tiles) -> Tiles:
+    def for_training(self, tiles: PatchSet) -> PatchSet:
         """The part of the tiles that `fit` needs; it is kept in memory between folds."""
         return tiles
 
@@ -115,18 +95,4 @@ class Method(ABC):
         """
 
     @abstractmethod
-    def predict(self, model: Model, tiles: Tiles) -> Prediction: ...
-
-
-def work_weights(examples: Sequence[Example]) -> NDArray[np.float64]:
-    """A weight for each example. Each side sums to a half, shared equally among its works."""
-    works = np.unique([example.work for example in examples], return_inverse=True)[1]
-    autograph = np.array([example.autograph for example in examples])
-    weights = 1 / np.bincount(works)[works]
-    return weights / np.where(autograph, weights[autograph].sum(), weights[~autograph].sum()) / 2
-
-
-def require(condition: bool, message: str) -> None:
-    """Refuse a setting."""
-    if not condition:
-        raise ValueError(message)
+    def predict(self, model: Model, tiles: PatchSet) -> Prediction: ...

@@ -13,8 +13,8 @@ from PIL import Image
 from pinxit.drawing.colours import Pixels
 from pinxit.geometry import Box, fit_within, rescale
 from pinxit.results import Run
-from pinxit.steps.ingest import PREVIEW, PREVIEW_PIXELS
-from pinxit.store import concurrently
+from pinxit.stages.ingest import PREVIEW, PREVIEW_PIXELS
+from pinxit.storage.store import concurrently
 
 QUALITIES = (78, 62, 45, 25)
 BYTES_A_PIXEL = 0.3  # of the square that a picture may fill, so that busy brushwork cannot swell the page

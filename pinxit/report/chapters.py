@@ -18,7 +18,7 @@ from pinxit.geometry import Box, Boxes, Size
 from pinxit.report.album import Album, Illustration
 from pinxit.report.verdicts import Card
 from pinxit.results import Run
-from pinxit.steps.passages import Match, Passage
+from pinxit.stages.passages import Match, Passage
 
 MOST_CHAPTERS = 24
 AT_FULL_SIZE = 5  # more chapters than this share the same number of pixels

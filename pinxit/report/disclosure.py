@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from pinxit.catalogue.entries import Entry
-from pinxit.changes import tells_only_of
 from pinxit.errors import BadInput
-from pinxit.findings import Finding
-from pinxit.naming import listed
-from pinxit.record import Changes
 from pinxit.results import Run
+from pinxit.runs.manifest import Changes
+from pinxit.wording.findings import Finding
+from pinxit.wording.names import listed
 
 
 @dataclass(frozen=True)
@@ -33,17 +32,12 @@ def disclose(run: Run, only: str | None) -> Disclosure:
     shown = {entry.file: entry for entry in entries if entry.role != "questioned" or entry.work == work}
 
     # What is known to be harmless is kept: a removed or unread file may be another questioned work.
-    changes = record.changes and replace(
-        record.changes,
-        inputs=[change for change in record.changes.inputs if tells_only_of(change, shown)],
-        moves=[move for move in record.changes.moves if move.file in shown],
-    )
     findings = [
         finding
         for finding in record.findings
         if all(file in shown for file in finding.files) and finding.kind != "unused-columns"
     ]
-    return Disclosure(shown, run.scores.filter(pl.col("file").is_in(list(shown))), findings, changes, False)
+    return Disclosure(shown, run.scores.filter(pl.col("file").is_in(list(shown))), findings, None, False)
 
 
 def _titled(entries: list[Entry]) -> list[Entry]:

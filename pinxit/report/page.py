@@ -10,17 +10,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pinxit.catalogue.entries import Entry
 from pinxit.drawing import colours
-from pinxit.drawing.caveat import CAVEAT
-from pinxit.evidence import intervals, neighbourhood, rules
+from pinxit.evidence import intervals, novelty, rules
 from pinxit.evidence.metrics import MIDPOINT, guessing
-from pinxit.evidence.reading import WHOLE
-from pinxit.naming import counted, listed
+from pinxit.evidence.predictions import WHOLE
 from pinxit.report import cautions, repeating, trust
 from pinxit.report.album import Album
 from pinxit.report.chapters import chapters
 from pinxit.report.disclosure import Disclosure, disclose
 from pinxit.report.verdicts import LARGE_CARDS, cards
 from pinxit.results import Run
+from pinxit.wording.caveat import CAVEAT
+from pinxit.wording.names import counted, listed
 
 EXAMPLES = 4  # reference works whose maps are shown, when no other work has any
 
@@ -42,7 +42,7 @@ _templates.globals |= {
     "heading": cautions.heading,
     "listed": listed,
     "intervals": intervals,
-    "neighbourhood": neighbourhood,
+    "neighbourhood": novelty,
     "rules": rules,
 }
 _templates.filters |= {

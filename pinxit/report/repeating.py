@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from dataclasses import dataclass
 
-from pinxit.record import Record
+from pinxit.runs.manifest import Manifest
 
 SCORES_THE_WHOLE = "resnet-svm"  # its score is no mean of patches
 
@@ -21,7 +21,7 @@ class Procedure:
     scores_the_whole: bool
 
 
-def procedures(record: Record) -> dict[str, Procedure]:
+def procedures(record: Manifest) -> dict[str, Procedure]:
     made = {}
     for name, method in record.methods.items():
         kinds, given = Counter(split.kind for split in method.splits), record.settings.methods[name]
@@ -37,7 +37,7 @@ def procedures(record: Record) -> dict[str, Procedure]:
     return made
 
 
-def command(record: Record, with_address: bool) -> list[list[str]]:
+def command(record: Manifest, with_address: bool) -> list[list[str]]:
     """Lines of options, quoted for a shell. Every setting is spelled out, since defaults may change."""
     study = record.settings
     collection = study.collection if with_address else "COLLECTION"

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from pinxit.assessment import held_out_works
 from pinxit.catalogue.entries import Entry
 from pinxit.evidence.metrics import MIDPOINT
-from pinxit.evidence.reading import WHOLE
+from pinxit.evidence.predictions import WHOLE
 from pinxit.evidence.rules import SIDES
 from pinxit.report.album import Album, Illustration
 from pinxit.report.disclosure import Disclosure
 from pinxit.results import IS_REFERENCE
+from pinxit.stages.aggregate import held_out_works
 
 PICTURED_MISTAKES, MISTAKE_PIXELS = 12, 240
 COLUMNS = 60  # across the plot; works that share one are stacked

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import chain
 
 from pinxit.catalogue.entries import Entry
-from pinxit.evidence import wording
-from pinxit.evidence.panel import Verdict
-from pinxit.evidence.reading import WHOLE
-from pinxit.record import Record
+from pinxit.evidence.calibration import Verdict
+from pinxit.evidence.predictions import WHOLE
 from pinxit.report.album import Album, Illustration
 from pinxit.report.cautions import by_kind, weakening
 from pinxit.report.disclosure import Disclosure
+from pinxit.runs.manifest import Manifest
+from pinxit.wording import verdicts as wording
 
 LARGE_CARDS, PICTURED_CARDS = 12, 120  # how many a report may have
 LARGE_PIXELS, SMALL_PIXELS = 560, 200
@@ -49,7 +49,7 @@ class Card:
         return [opinion.method for opinion in self.opinions[WHOLE] if opinion.score is not None]
 
 
-def cards(entries: list[Entry], told: Disclosure, record: Record, album: Album) -> list[Card]:
+def cards(entries: list[Entry], told: Disclosure, record: Manifest, album: Album) -> list[Card]:
     rows, findings = told.scores.rows_by_key("file", named=True), weakening(told.findings)
     photographs = Counter((entry.role, entry.work) for entry in told.entries.values())
     pixels = LARGE_PIXELS if len(entries) <= LARGE_CARDS else SMALL_PIXELS
@@ -67,7 +67,7 @@ def cards(entries: list[Entry], told: Disclosure, record: Record, album: Album) 
     return made
 
 
-def _opinion(row: dict, record: Record) -> Opinion:
+def _opinion(row: dict, record: Manifest) -> Opinion:
     method, note = row["method"], row["note"]
     headline = wording.headline(row["verdict"], record.catalogue.artist, record.methods[method].alternative)
     grounds = note.removeprefix(headline).removesuffix(wording.NO_WORKSHOP).strip()

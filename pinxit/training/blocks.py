@@ -5,15 +5,14 @@ Values are (n, height, width, channels). Pooling before ReLU gives the same on a
 
 import threading
 from collections.abc import Callable
-from pkgutil import resolve_name
 
 import torch
 from torch import nn
 from torch.nn import functional
 
 from pinxit.training.device import device, precision
-from pinxit.training.lanes import is_out_of_memory
 from pinxit.training.layers import as_images
+from pinxit.training.streams import is_out_of_memory
 
 Operation = Callable[..., torch.Tensor]
 _chosen: dict[str, Operation] = {}
@@ -22,14 +21,12 @@ _choosing = threading.Lock()
 
 def normed_block(values: torch.Tensor, weight: torch.Tensor, norm: nn.BatchNorm2d) -> torch.Tensor:
     """A same-padded 3 × 3 convolution without bias, batch norm, ReLU and 2 × 2 max-pool."""
-    return _quickest("norm_kernels:normed_block", _plain_normed_block, _try_normed_block)(
-        values, weight, norm
-    )
+    return _quickest("normed_block", _plain_normed_block, _try_normed_block)(values, weight, norm)
 
 
 def biased_pool(values: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
     """Bias, ReLU and 2 × 2 max-pool."""
-    return _quickest("pool_kernels:biased_pool", _plain_biased_pool, _try_biased_pool)(values, bias)
+    return _quickest("biased_pool", _plain_biased_pool, _try_biased_pool)(values, bias)
 
 
 def _plain_normed_block(values: torch.Tensor, weight: torch.Tensor, norm: nn.BatchNorm2d) -> torch.Tensor:
@@ -54,6 +51,12 @@ def _try_biased_pool(block: Operation) -> None:
     block(values, torch.ones(32, device=device())).sum().backward()
 
 
+def _kernel(name: str) -> Operation:
+    from pinxit.training import norm_kernels, pool_kernels
+
+    return getattr(norm_kernels if name == "normed_block" else pool_kernels, name)
+
+
 def _quickest(kernel: str, plain: Operation, attempt: Callable[[Operation], None]) -> Operation:
     """Triton needs a C compiler and a recent GPU, and the only sure test of either is to try."""
     if device().type != "cuda" or precision() != torch.bfloat16:
@@ -62,7 +65,7 @@ def _quickest(kernel: str, plain: Operation, attempt: Callable[[Operation], None
         if kernel not in _chosen:
             try:
                 with torch.enable_grad():
-                    attempt(block := resolve_name(f"pinxit.training.{kernel}"))
+                    attempt(block := _kernel(kernel))
             except Exception as error:
                 if is_out_of_memory(error):
                     raise

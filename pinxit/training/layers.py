@@ -9,8 +9,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from pinxit.methods.method import Model
 from pinxit.training.device import device, precision
+from pinxit.training.examples import Model
 
 DRAWS = 2**16
 Network = TypeVar("Network", bound=nn.Module)

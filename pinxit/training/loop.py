@@ -12,19 +12,19 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from pinxit import progress
-from pinxit.errors import Failure
-from pinxit.methods.method import Model, Tiles, require
+from pinxit.errors import Failure, require
 from pinxit.training.device import device
-from pinxit.training.lanes import Lane, beside_fits, exclusive, in_lane
+from pinxit.training.examples import Model, PatchSet
 from pinxit.training.layers import DRAWS, mixed_precision, restore
 from pinxit.training.patches import Gather
 from pinxit.training.stopping import PatchSplit
+from pinxit.training.streams import Stream, exclusive, on_stream, retry_if_out_of_memory
 
 ROUND = 4  # steps to a launch, so that a GPU seldom waits for the interpreter
 FEWEST_ROUNDS = 2  # to an epoch, or patience would run out on a handful of patches before anything is learnt
 GPU_VALUES = 2**24  # scored at once
 
-Gatherer = Callable[[Sequence[Tiles]], Gather]
+Gatherer = Callable[[Sequence[PatchSet]], Gather]
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,11 @@ def train(
     build: Callable[[], nn.Module], gatherer: Gatherer, split: PatchSplit, recipe: Recipe, seed: int
 ) -> Model:
     """Fit a network with Adam, and return its weights from the epoch with the lowest stopping loss."""
-    return in_lane(lambda lane: _Fit(build(), gatherer, split, recipe, seed).run(lane))
+    return on_stream(lambda stream: _Fit(build(), gatherer, split, recipe, seed).run(stream))
 
 
 def probabilities(
-    build: Callable[[], nn.Module], model: Model, gatherer: Gatherer, tiles: Tiles, batch: int
+    build: Callable[[], nn.Module], model: Model, gatherer: Gatherer, tiles: PatchSet, batch: int
 ) -> NDArray[np.float32]:
     """Score each patch of a photograph on its own."""
     if not len(tiles.boxes):
@@ -61,7 +61,7 @@ def probabilities(
         numbers = torch.arange(len(tiles.boxes), device=device())
         return _logits(restore(build(), model), gatherer([tiles]), numbers, batch).sigmoid().cpu().numpy()
 
-    return beside_fits(score)
+    return retry_if_out_of_memory(score)
 
 
 def batch_loss(
@@ -123,7 +123,7 @@ class _Fit:
                 groups, recipe.learning_rate, fused=True, capturable=self.plan.is_cuda
             )
 
-    def run(self, lane: Lane) -> Model:
+    def run(self, stream: Stream) -> Model:
         epochs, patience = self.recipe.epochs, self.recipe.patience
         lowest, best_epoch, best = math.inf, 0, {}
         play, told = None, time.monotonic()
@@ -135,7 +135,7 @@ class _Fit:
             for done in range(1, self.rounds + 1):
                 if play is None:
                     self._first_round()
-                    play = lane.repeatable(self._round)
+                    play = stream.repeatable(self._round)
                 else:
                     play()
                 if done == self.rounds or time.monotonic() > told + 1:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-from pinxit.methods.method import Tiles
 from pinxit.training.device import device
+from pinxit.training.examples import PatchSet
 
 Gather = Callable[[torch.Tensor], torch.Tensor]  # patch numbers, counted across the photographs, to a batch
 
@@ -16,7 +16,7 @@ def signed(pixels: np.ndarray) -> torch.Tensor:
     return torch.from_numpy((pixels ^ 128).view(np.int8)).to(device())
 
 
-def gather_pixels(photographs: Sequence[Tiles]) -> Gather:
+def gather_pixels(photographs: Sequence[PatchSet]) -> Gather:
     """Batches (n, side, side, 4 or 8) of `signed` pixels. Channels beyond the picture's own are zero."""
     pictures = [tiles.arrays["pixels"] for tiles in photographs]
     channels, side = pictures[0].shape[2], int(photographs[0].boxes[0, 2])
@@ -39,7 +39,7 @@ def gather_pixels(photographs: Sequence[Tiles]) -> Gather:
     return gather
 
 
-def gather_features(photographs: Sequence[Tiles]) -> Gather:
+def gather_features(photographs: Sequence[PatchSet]) -> Gather:
     """Batches (n, d) of the features that `prepare` kept."""
     held = torch.from_numpy(np.concatenate([np.asarray(tiles.features) for tiles in photographs]))
     held = held.to(device())

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pinxit.errors import BadInput
 from pinxit.geometry import Box, Boxes, shared_area
-from pinxit.methods.method import Example, work_weights
+from pinxit.training.examples import Example, work_weights
 
 ENOUGH_WORKS = 5  # on each side, to spare one in five of them
 BLOCK_SHARE = 0.1

@@ -5,12 +5,12 @@ import re
 import signal
 from itertools import count
 
-from pinxit.methods.table import METHODS
+from pinxit.methods.registry import METHODS
 
 METHODS["toy"] = "toy_method:Toy"
 
 if mishap := os.environ.get("SIGNAL_AT"):  # such as "SIGKILL 3 fit/.*json": before the third such write
-    from pinxit.store import Folder
+    from pinxit.storage.folder import Folder
 
     name, nth, pattern = mishap.split()
     write, writes = Folder.write, count(1)

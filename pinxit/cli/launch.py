@@ -1,0 +1,64 @@
+"""What surrounds a flow that is started from the terminal."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pinxit.cache.stage import in_threads, running
+from pinxit.catalogue.reader import read_catalogue
+from pinxit.cli.bars import showing_progress
+from pinxit.deployments.server import prefect_server
+from pinxit.flows.names import TAG
+from pinxit.settings.request import Request
+from pinxit.settings.study import list_collection, read_study
+from pinxit.stages.audit import audit_collection, labels_of, too_few
+from pinxit.stages.ingest import open_collection, plan_ingest
+from pinxit.storage.addresses import open_store
+
+
+@contextmanager
+def launching(request: Request) -> Iterator[None]:
+    """As `flowing`, but a mistyped setting or a faulty catalogue does not wait for a server."""
+    study = read_study(request)
+    listing = list_collection(study.collection, study.out)
+    catalogue = read_catalogue(open_store(study.collection), listing, study.artist)
+    if catalogue.problems or too_few(labels_of(catalogue.entries), study.artist):
+        with (
+            showing_progress(),
+            running(study.out) as ledger,
+        ):  # this raises them, with those of the photographs
+            audit_collection(in_threads(plan_ingest(open_collection(study, ledger, catalogue))))
+    with flowing(study.name):
+        yield
+
+
+@contextmanager
+def flowing(study: str) -> Iterator[None]:
+    """Import the flow inside this block: Prefect reads its settings when it is first imported."""
+    earlier = signal.signal(signal.SIGINT, _interrupt)
+    try:
+        with prefect_server(), showing_progress():
+            from prefect import tags
+
+            with tags(TAG, study):
+                yield
+    except Exception as error:
+        if (
+            signal.getsignal(signal.SIGINT) is _leave
+        ):  # a library met the Ctrl-C, and made its own error of it
+            raise KeyboardInterrupt from error
+        raise
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+
+
+def _interrupt(*_: object) -> None:
+    signal.signal(signal.SIGINT, _leave)
+    print("\nStopping. Run it again to resume from the steps that are finished.", file=sys.stderr)
+    raise KeyboardInterrupt
+
+
+def _leave(*_: object) -> None:
+    os._exit(130)  # a second Ctrl-C waits for nothing

@@ -1,0 +1,139 @@
+"""What the commands print when they finish. Users' text is never read as markup."""
+
+import json
+import shutil
+import sys
+import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import polars as pl
+from rich.box import SIMPLE_HEAD
+from rich.console import Console
+from rich.table import Table
+
+from pinxit.results import IS_REFERENCE, Run
+from pinxit.runs.summary import accuracies, figures
+from pinxit.wording.caveat import CAVEAT
+from pinxit.wording.findings import Finding
+from pinxit.wording.names import counted, listed
+
+if TYPE_CHECKING:
+    from pinxit.experiments.check import Checked
+    from pinxit.experiments.corroborate import Corroborated
+    from pinxit.scoring import Scored
+
+MOST_ROWS = 30
+MOST_OF_A_KIND = 3
+LENIENCY = (
+    "A model with more false positives is more lenient. Where R² is near 1 and the score rises with them, a high "
+    "score tells of the model's leniency, and little of the painting."
+)
+
+
+def say(*paragraphs: str) -> None:
+    """On a terminal, lines break between words. An address stays whole, so that it can be copied."""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    for paragraph in paragraphs:
+        print(textwrap.fill(paragraph, width, break_long_words=False, break_on_hyphens=False))
+
+
+def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table = Table(box=SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for name in header:
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)
+    console.print("", table, "")
+
+
+def show_frame(frame: pl.DataFrame) -> None:
+    def cell(value: object) -> str:
+        return f"{value:.2f}" if isinstance(value, float) else "" if value is None else str(value)
+
+    show_table(frame.columns, [[cell(value) for value in row] for row in frame.rows()])
+
+
+def show_scores(scores: pl.DataFrame) -> None:
+    rows = [
+        [
+            f"  {row['region']}" if row["region"] else row["file"],
+            row["method"],
+            *figures(row),
+            row["verdict"],
+        ]
+        for row in scores.sort("file", maintain_order=True).head(MOST_ROWS).to_dicts()
+    ]
+    show_table(["Photograph", "Method", "Score", "95% interval", "Verdict"], rows)
+    if len(scores) > MOST_ROWS:
+        print(f"{counted(len(scores) - MOST_ROWS, 'more row')} in scores.csv.")
+    say(CAVEAT)
+
+
+def show_findings(findings: Sequence[Finding], most: int | None = None) -> None:
+    by_kind = defaultdict(list)
+    for finding in findings:
+        by_kind[finding.kind].append(finding.in_full)
+    for kind, messages in by_kind.items():
+        for message in messages[:most]:
+            say(f"[{kind}] {message}")
+        if most and len(messages) > most:
+            print(f"[{kind}] And {len(messages) - most} more, in the report.")
+
+
+def show_run(run: Run) -> None:
+    judged = run.scores.filter(~IS_REFERENCE)
+    if len(judged):
+        show_scores(judged)
+    say("", *accuracies(run))
+    show_findings(run.record.findings, MOST_OF_A_KIND)
+    if changes := run.record.changes:
+        print(
+            f"Since the last run: {counted(len(changes.inputs), 'input')} changed, "
+            f"and {counted(len(changes.moves), 'score')} moved."
+        )
+    print(f"\nResults: {run.store.address}\nReport:  {run.store.address_of('report.html')}")
+
+
+def show_check(checked: "Checked") -> None:
+    roles = Counter({entry.work: entry.role for entry in checked.audited.entries}.values())
+    works = ", ".join(counted(count, f"{role} work") for role, count in sorted(roles.items()))
+    say(
+        f"{checked.audited.catalogue.artist}: {works}, in {counted(len(checked.audited.entries), 'photograph')}."
+    )
+    hands = Counter({e.work: e.artist for e in checked.audited.entries if e.role == "comparative"}.values())
+    each = [f"{hand} ({count})" for hand, count in sorted(hands.items())]
+    say(f"The comparatives are by {listed(each, most=MOST_ROWS)}. Each spelling counts as a painter.")
+    for tiled in checked.tiled_by_method:
+        print(f"{tiled.method.name} will see them at {tiled.scale.step:g} {tiled.scale.unit}.")
+    show_findings(checked.findings)
+    print(
+        "Nothing stops a run. Look for frames and colour bars on the contact sheet:",
+        *checked.sheets,
+        sep="\n",
+    )
+
+
+def show_corroborated(found: "Corroborated") -> None:
+    header = {"model": "Model", "accuracy": "Accuracy", "false_negatives": "False negatives"}
+    header |= {"false_positives": "False positives", "score": "Score"}
+    for (file, method), rows in found.table.group_by("file", "method", maintain_order=True):
+        say(f"{file}, by {method}")
+        show_frame(rows.select(*header).rename(header))
+    say(*found.conclusions, LENIENCY, CAVEAT)
+    print(f"Table and plots: {found.address}")
+
+
+def show_scored(scored: "Scored", address: str, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(scored.scores.to_dicts(), indent=2))
+        print(f"Heatmaps and findings: {address}", file=sys.stderr)
+        return
+    show_scores(scored.scores)
+    for row in scored.scores.to_dicts():
+        say("", f"{row['file']}, by {row['method']}: {row['note']}")
+    print()
+    show_findings(scored.findings)
+    print(f"Heatmaps: {address}")

@@ -1,0 +1,84 @@
+"""Look a study over without training anything, and draw what will be analysed."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pinxit.cache.machine import Machine
+from pinxit.cache.stage import in_threads, running
+from pinxit.catalogue.entries import Entry
+from pinxit.drawing.contact_sheet import Slide, contact_sheet
+from pinxit.geometry import Box, fit_within, rescale
+from pinxit.settings.study import Study
+from pinxit.stages.audit import AuditedCollection, audit_collection
+from pinxit.stages.ingest import open_collection, plan_ingest, read_paint, read_preview
+from pinxit.stages.tile import TiledCollection, view_study
+from pinxit.storage.addresses import open_store
+from pinxit.storage.store import Store, concurrently
+from pinxit.wording.findings import Finding
+
+SHEETS = "check"
+SLIDES_A_SHEET = 100
+THUMBNAIL_PIXELS = 400
+
+
+@dataclass(frozen=True)
+class Checked:
+    audited: AuditedCollection
+    tiled_by_method: list[TiledCollection]
+    findings: list[Finding]
+    sheets: list[str]  # their addresses
+
+
+def check(study: Study) -> Checked:
+    """Raises `BadInput` with every problem that would stop a run. What it reads, a run need not read again."""
+    with running(study.out) as ledger:
+        return _look_over(
+            study, audit_collection(in_threads(plan_ingest(open_collection(study, ledger)))), ledger.cache
+        )
+
+
+def _look_over(study: Study, audited: AuditedCollection, cache: Store) -> Checked:
+    results = open_store(study.out)
+    no_machine = Machine("", "", "")  # nothing is tiled, so no weights are fetched
+    tiled_by_method = [view_study(method, audited, no_machine) for method in study.chosen]
+    sheets = []
+    for page, start in enumerate(range(0, len(audited.entries), SLIDES_A_SHEET), 1):
+        slides = concurrently(
+            lambda entry: _slide(entry, audited, tiled_by_method, cache),
+            audited.entries[start : start + SLIDES_A_SHEET],
+        )
+        sheets.append(f"{SHEETS}/contact-sheet-{page}.jpg")
+        results.write(sheets[-1], contact_sheet(slides))
+    for stale in results.list(SHEETS).keys() - sheets:
+        if stale.startswith(f"{SHEETS}/contact-sheet-"):
+            results.delete(stale)
+    findings = audited.findings + [finding for tiled in tiled_by_method for finding in tiled.findings]
+    return Checked(audited, tiled_by_method, findings, [results.address_of(key) for key in sheets])
+
+
+def _slide(
+    entry: Entry, audited: AuditedCollection, tiled_by_method: list[TiledCollection], cache: Store
+) -> Slide:
+    photograph = audited.photographs[entry.file]
+    shown = Box(0, 0, *fit_within(photograph.frame.size, THUMBNAIL_PIXELS))
+    seen = {
+        tiled.method.name: tiled.tiles[entry.file].seen
+        for tiled in tiled_by_method
+        if entry.file in tiled.tiles
+    }
+    marked = [(box, name) for name, box in (*seen.items(), *entry.regions.items()) if box != photograph.frame]
+    left_out = [tiled.method.name for tiled in tiled_by_method if entry.file in tiled.left_out]
+    return Slide(
+        cv2.resize(read_preview(cache, photograph), shown.size, interpolation=cv2.INTER_AREA).astype(
+            np.uint8
+        ),
+        cv2.resize(read_paint(cache, photograph).astype(np.uint8), shown.size) > 0,
+        [
+            entry.file,
+            ": ".join(filter(None, [entry.role, entry.artist])),
+            *[f"left out by {', '.join(left_out)}"] * bool(left_out),
+        ],
+        [(Box(*rescale(np.array([box]), photograph.frame, shown)[0].tolist()), name) for box, name in marked],
+    )

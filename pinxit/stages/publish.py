@@ -1,0 +1,163 @@
+"""Publish: write a run. It appears whole or not at all, because the pointer to it is written last."""
+
+import platform
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from time import monotonic
+
+import polars as pl
+from pydantic_core import to_json
+
+from pinxit import progress
+from pinxit.cache.code_version import library_versions
+from pinxit.cache.machine import Machine
+from pinxit.cache.stage import Stage, in_threads
+from pinxit.drawing.plots import roc_plot
+from pinxit.evidence.splits import FINAL
+from pinxit.report.page import render_report
+from pinxit.results import (
+    CACHE_KEYS,
+    KEPT,
+    Run,
+    as_csv,
+    as_json,
+    as_parquet,
+    point_to,
+    pointed_to,
+)
+from pinxit.runs.changes import input_changes, moves
+from pinxit.runs.manifest import Changes, Manifest, MethodRecord
+from pinxit.stages.aggregate import MethodResult, disagreements, held_out_works
+from pinxit.stages.audit import AuditedCollection
+from pinxit.stages.canary import Canary
+from pinxit.stages.ingest import PREVIEW, SIGNATURE
+from pinxit.stages.passages import Passage, Passages
+from pinxit.stages.train import MODEL
+from pinxit.storage.addresses import open_store
+from pinxit.storage.store import concurrently
+from pinxit.wording.findings import Finding
+
+PASSAGES_FROM = "dense-probe"
+
+
+def publish_run(audited: AuditedCollection, results: Sequence[MethodResult]) -> Run:
+    """Write the methods' results as a new run, with its report."""
+    study, ledger = audited.study, audited.ledger
+    run, methods = Run(open_store(study.out), ledger.id), {}
+    kept = {
+        photograph.key + suffix
+        for photograph in audited.photographs.values()
+        for suffix in (PREVIEW, SIGNATURE)
+    }
+    copies: dict[str, str] = {}  # a key in the cache for each key in the run
+    findings = list(audited.findings)
+    for result in results:
+        methods[result.predicted.tiled.method.name] = record = _method_record(result)
+        copies |= result.heatmaps
+        kept |= {key + MODEL for key in record.models.values()} | {
+            f"{key}.json" for key in record.readings.values()
+        }
+        findings += [*result.predicted.tiled.findings, *result.findings]
+    copies |= {f"{KEPT}/{key}": key for key in kept}
+    scores = pl.concat(result.scores for result in results)
+    works = held_out_works(scores).partition_by("method", as_dict=True)
+    files = {
+        "scores.csv": as_csv(scores),
+        "scores.parquet": as_parquet(scores),
+        "patches.parquet": as_parquet(pl.concat(result.patches for result in results)),
+        "metrics.json": as_json(
+            {name: result.metrics for name, result in zip(methods, results, strict=True)}
+        ),
+        "passages.json": to_json(_passages(results, audited)),
+        "roc.png": roc_plot({name: (rows["autograph"], rows["score"]) for (name,), rows in works.items()}),
+        CACHE_KEYS: "\n".join(sorted(ledger.keys)).encode(),
+    }
+
+    progress.tell(progress.Begun("Writing the results", 1))
+    concurrently(lambda key: run.store.copy(ledger.cache, copies[key], key), copies)
+    concurrently(lambda key: run.store.write(key, files[key]), files)
+    changes = None
+    if before := pointed_to(run.results):
+        changes = Changes(
+            before.id, input_changes(before.record, study, audited), moves(before.scores, scores)
+        )
+    findings += disagreements(scores)
+    record_json = _record(
+        audited, results[0].predicted.tiled.machine, methods, findings, changes
+    ).model_dump_json(indent=1)
+    run.store.write("run.json", record_json.encode())
+    run.store.write("report.html", render_report(run).encode())
+    # A slow run that began on older inputs must not displace one that began after it.
+    if not (latest := pointed_to(run.results)) or latest.id < run.id:
+        point_to(run)
+    progress.tell(progress.Advanced())
+    return run
+
+
+def _method_record(result: MethodResult) -> MethodRecord:
+    tiled, models, ledger = (
+        result.predicted.tiled,
+        result.predicted.models,
+        result.predicted.tiled.audited.ledger,
+    )
+    step = Canary(ledger.cache, tiled.method, tiled.scale, models.store, models.keys[FINAL])
+    [canary] = in_threads(Stage(f"Sealing {tiled.method.name}", ledger, [step], list))
+    return MethodRecord(
+        tiled.method.summary,
+        tiled.method.colouring,
+        tiled.scale,
+        tiled.machine.weights,
+        result.alternative,
+        models.splits,
+        models.keys,
+        {entry.file: result.predicted.steps[entry.file].key for entry in tiled.references},
+        canary,
+    )
+
+
+def _passages(results: Sequence[MethodResult], audited: AuditedCollection) -> dict[str, list[Passage]]:
+    for predicted in (
+        each.predicted for each in results if each.predicted.tiled.method.name == PASSAGES_FROM
+    ):
+        subjects = [
+            (step, audited.groups[file].works)
+            for file, step in predicted.steps.items()
+            if step.tile.entry.role == "questioned"
+        ]
+        references = [predicted.tiled.tiles[entry.file] for entry in predicted.tiled.references]
+        if subjects:
+            step = Passages(audited.ledger.cache, subjects, references)
+            return in_threads(Stage("Finding like passages", audited.ledger, [step], list))[0]
+    return {}
+
+
+def _record(
+    audited: AuditedCollection,
+    machine: Machine,
+    methods: Mapping[str, MethodRecord],
+    findings: list[Finding],
+    changes: Changes | None,
+) -> Manifest:
+    study, ledger = audited.study, audited.ledger
+    tallies = ledger.tallies
+    return Manifest(
+        id=ledger.id,
+        created=datetime.now(UTC),
+        settings=study,
+        versions={"pinxit": version("pinxit"), "python": platform.python_version(), **library_versions()},
+        device=machine.device,
+        precision=machine.precision,
+        inputs={file: photograph.sha256 for file, photograph in audited.photographs.items()},
+        timings={stage: round(tally.seconds, 2) for stage, tally in tallies.items()}
+        | {"total": round(monotonic() - ledger.started, 2)},
+        steps={
+            stage: {"computed": tally.computed, "reused": tally.reused} for stage, tally in tallies.items()
+        },
+        findings=findings,
+        changes=changes,
+        catalogue=audited.catalogue,
+        works={entry.file: entry.work for entry in audited.entries},
+        photographs=audited.photographs,
+        methods=dict(methods),
+    )

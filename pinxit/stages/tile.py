@@ -1,0 +1,225 @@
+"""Tile: one photograph as one method sees it, in Parquet. A row for each tile, and the pixels once."""
+
+import dataclasses
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+from safetensors.numpy import load, save
+
+from pinxit.audit.sizes import extent_of
+from pinxit.cache.code_version import code_version
+from pinxit.cache.machine import Machine
+from pinxit.cache.stage import Stage
+from pinxit.cache.step import Step, computing
+from pinxit.catalogue.entries import Entry
+from pinxit.errors import BadInput, Failure
+from pinxit.evidence.splits import Labels
+from pinxit.geometry import Box, Boxes, rescale
+from pinxit.methods.method import Method, Picture, View
+from pinxit.methods.scale import NEAR_ENOUGH, Scale
+from pinxit.photographs.decode import decode
+from pinxit.stages.audit import AuditedCollection, labels_of, too_few
+from pinxit.stages.ingest import Photograph, hash_file, read_paint
+from pinxit.storage.store import Store
+from pinxit.training.examples import PatchSet
+from pinxit.wording.findings import Finding
+
+TILES = ".parquet"
+
+
+def to_parquet(tiles: PatchSet) -> bytes:
+    """`shared` is filled in the first row alone, with the descriptor and the arrays as safetensors."""
+    arrays = {**tiles.arrays, "descriptor": tiles.descriptor}
+    shared = save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+    columns = {name: pa.array(column) for name, column in zip(Box._fields, tiles.boxes.T, strict=True)}
+    columns["shared"] = pa.array([shared, *[None] * (len(tiles.boxes) - 1)], pa.large_binary())
+    if tiles.features is not None:
+        columns["features"] = pa.array([row.tobytes() for row in tiles.features])  # float16
+    file = io.BytesIO()
+    pq.write_table(
+        pa.table(columns), file, compression={"shared": "zstd"}, use_dictionary=False, write_statistics=False
+    )
+    return file.getvalue()
+
+
+def from_parquet(data: bytes) -> PatchSet:
+    table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
+    arrays = load(table["shared"][0].as_py())
+    features = None
+    if "features" in table.column_names:
+        features = np.stack([np.frombuffer(row, np.float16) for row in table["features"].to_pylist()])
+    boxes = np.column_stack([table[name] for name in Box._fields])
+    return PatchSet(boxes, arrays.pop("descriptor"), features, arrays)
+
+
+def read_tiles(cache: Store, key: str) -> PatchSet:
+    return from_parquet(cache.read(key + TILES))
+
+
+@dataclass(frozen=True, eq=False)
+class TilePhotograph(Step[int]):
+    """Its result is the number of patches. With none, there is no Parquet file."""
+
+    stage = "tile"
+    result_type = int
+    collection: Store
+    entry: Entry
+    photograph: Photograph
+    method: Method
+    scale: Scale
+    view: View
+    machine: Machine
+
+    @property
+    def label(self) -> str:
+        return f"{self.entry.file} ({self.method.name})"
+
+    @property
+    def seen(self) -> Box:
+        """The view, in pixels of the upright photograph."""
+        frame, box = self.photograph.frame, self.view.box
+        return Box(frame.left + box.left, frame.top + box.top, *box.size)
+
+    @property
+    def regions(self) -> dict[str, Box]:
+        """The named regions, as far as they lie in the picture, in its pixels."""
+        whole = Box(0, 0, *self.view.size)
+        return {
+            name: Box(*rescale(np.array([box]), self.seen, whole)[0].tolist()).within(whole)
+            for name, box in self.entry.regions.items()
+        }
+
+    def tiles(self) -> PatchSet:
+        return read_tiles(self.cache, self.key)
+
+    def in_photograph(self, boxes: Boxes) -> Boxes:
+        return rescale(boxes, Box(0, 0, *self.view.size), self.seen)
+
+    def inputs(self) -> tuple[object, ...]:
+        method = self.method
+        settings = {
+            key: value
+            for key, value in dataclasses.asdict(method).items()
+            if key not in ("weights", *method.fit_settings)
+        }
+        return (
+            (self.photograph.key, self.view, self.scale, self.regions if method.reads_regions else None),
+            (method.name, settings, self.machine),
+            code_version(__name__, type(method).__module__),
+        )
+
+    def run(self) -> bool:
+        paint = read_paint(self.cache, self.photograph)
+        with self.collection.local(self.entry.key) as path, computing:
+            tiles = self.method.prepare(self._picture(path, paint), self.scale)
+        return self.keep(len(tiles.boxes), {TILES: to_parquet(tiles)} if len(tiles.boxes) else None)
+
+    def _picture(self, path: Path, paint: NDArray[np.bool_]) -> Picture:
+        if hash_file(path) != self.photograph.sha256:
+            raise Failure(f"{self.entry.file} changed while the study was running. Run it again.")
+        pixels = np.ascontiguousarray(decode(path, self.entry.file, self.seen, self.view.size)[..., :3])
+        part = rescale(np.array([self.seen]), self.photograph.frame, Box(0, 0, *paint.shape[::-1]))[0]
+        holes = cv2.resize(
+            ~paint[Box(*part).slices] * np.float32(1), self.view.size, interpolation=cv2.INTER_AREA
+        )
+        regions = {name: box for name, box in self.regions.items() if min(box.size)}
+        return Picture(pixels, holes == 0, regions if self.method.reads_regions else {})
+
+
+@dataclass
+class TiledCollection:
+    """Photographs as one method sees them. Each is in `tiles` or in `left_out`, by file."""
+
+    audited: AuditedCollection
+    method: Method
+    scale: Scale
+    machine: Machine
+    tiles: dict[str, TilePhotograph] = field(default_factory=dict)
+    left_out: dict[str, Finding] = field(default_factory=dict)
+
+    @property
+    def references(self) -> list[Entry]:
+        return [tile.entry for tile in self.tiles.values() if tile.entry.is_reference]
+
+    @property
+    def labels(self) -> Labels:
+        return labels_of(self.references)
+
+    @property
+    def findings(self) -> list[Finding]:
+        name, findings = self.method.name, []
+        if self.scale.remark:
+            findings.append(Finding("scale", (), {"method": name, "remark": self.scale.remark}))
+        if self.method.follows_paper:
+            findings.append(Finding("paper-protocol", (), {"method": name}))
+        return findings + list(self.left_out.values())
+
+    def references_only(self) -> "TiledCollection":
+        return dataclasses.replace(
+            self, tiles={e.file: self.tiles[e.file] for e in self.references}, left_out={}
+        )
+
+    def leave_out(self, file: str, kind: str, **facts: object) -> None:
+        self.tiles.pop(file, None)
+        self.left_out[file] = Finding(kind, (file,), {"method": self.method.name, **facts})
+
+    def require_enough(self) -> None:
+        if problems := too_few(
+            self.labels, self.audited.catalogue.artist, f" that {self.method.name} can use"
+        ):
+            raise BadInput(*problems, *(finding.message for finding in self.left_out.values()))
+
+
+def choose_scale(method: Method, audited: AuditedCollection) -> Scale:
+    """The scale that suits the largest photograph of each reference work."""
+    sizes = {entry.file: audited.photographs[entry.file].frame.size for entry in audited.references}
+    largest_last = sorted(audited.references, key=lambda entry: sizes[entry.file][0])
+    return method.choose_scale([*{e.work: extent_of(e, sizes[e.file]) for e in largest_last}.values()])
+
+
+def choose_views(
+    method: Method, audited: AuditedCollection, machine: Machine, scale: Scale, entries: Sequence[Entry]
+) -> TiledCollection:
+    """What the method will look at in each of these photographs. Computes nothing."""
+    tiled = TiledCollection(audited, method, scale, machine)
+    for entry in entries:
+        photograph = audited.photographs[entry.file]
+        extent = extent_of(entry, photograph.frame.size)
+        if scale.unit == "px/cm" and extent.px_per_cm is None:
+            tiled.leave_out(entry.file, "no-size")
+        elif (reach := method.reach(extent, scale)) < NEAR_ENOUGH * scale.step:
+            tiled.leave_out(
+                entry.file, "low-resolution", reach=round(reach, 1), scale=scale.step, unit=scale.unit
+            )
+        else:
+            view = method.view(extent, scale)
+            tiled.tiles[entry.file] = TilePhotograph(
+                audited.ledger.cache, audited.store, entry, photograph, method, scale, view, machine
+            )
+    return tiled
+
+
+def view_study(method: Method, audited: AuditedCollection, machine: Machine) -> TiledCollection:
+    """The views of a whole study, at the scale that suits its reference works."""
+    tiled = choose_views(method, audited, machine, choose_scale(method, audited), audited.entries)
+    tiled.require_enough()
+    return tiled
+
+
+def plan_tiles(tiled: TiledCollection) -> Stage[TiledCollection]:
+    """A step for each photograph. One on which no patch fits is left out."""
+    steps = list(tiled.tiles.values())
+
+    def gather(counts: list[int]) -> TiledCollection:
+        for step in (step for step, count in zip(steps, counts, strict=True) if not count):
+            tiled.leave_out(step.entry.file, "no-patches")
+        return tiled
+
+    return Stage(f"Tiling for {tiled.method.name}", tiled.audited.ledger, steps, gather)

@@ -1,0 +1,102 @@
+"""A store in a folder."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+
+from pinxit.errors import BadInput, Failure
+from pinxit.storage.store import Store, Stored
+
+
+class Folder(Store):
+    @property
+    def root(self) -> Path:
+        return Path(self.address)
+
+    def list(self, folder: str = "") -> dict[str, Stored]:
+        """Raises BadInput rather than pass over a folder: its works would be missing from a study unnoticed."""
+        found, problems, waiting = {}, [], [folder]
+        while waiting:
+            parent = waiting.pop()
+            try:
+                for entry in [*os.scandir(self.root / parent)]:
+                    key = f"{parent}/{entry.name}" if parent else entry.name
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting.append(key)
+                    elif not entry.is_symlink() or Path(entry).is_file():
+                        with suppress(FileNotFoundError):  # deleted under us
+                            found[key] = _stored(key, entry.stat())
+                    elif not _is_the_systems(key) and not self._is_housed_elsewhere(key):
+                        problems.append(
+                            f"{entry.path} is a link to a folder, or to nothing. Put a copy in its place."
+                        )
+            except (FileNotFoundError, NotADirectoryError):
+                pass
+            except OSError as error:
+                if not _is_the_systems(parent):
+                    problems.append(_unreadable(self.root / parent, error))
+        if problems:
+            raise BadInput(*sorted(problems))
+        return found
+
+    def _is_housed_elsewhere(self, key: str) -> bool:
+        """A top folder linked to another disk, as a cache may be. In a collection, the catalogue objects."""
+        target = Path(os.path.realpath(self.root / key))
+        return "/" not in key and target.is_dir() and not target.is_relative_to(self.root)
+
+    def read(self, key: str) -> bytes:
+        try:
+            return (self.root / key).read_bytes()
+        except PermissionError as error:
+            raise BadInput(_unreadable(self.root / key, error)) from None
+
+    def local(self, key: str) -> AbstractContextManager[Path]:
+        if not (path := self.root / key).is_file():
+            raise FileNotFoundError(str(path))
+        return nullcontext(path)
+
+    @contextmanager
+    def _replacing(self, key: str) -> Iterator[Path]:
+        path = self.root / key
+        partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield partial
+            partial.replace(path)
+        except OSError as error:
+            with suppress(OSError):
+                partial.unlink()
+            raise Failure(f"Could not write {path}: {error.strerror}. Earlier results are whole.") from error
+
+    def write(self, key: str, data: bytes) -> None:
+        with self._replacing(key) as partial:
+            partial.write_bytes(data)
+
+    def copy(self, source: Store, source_key: str, key: str) -> None:
+        with source.local(source_key) as original, self._replacing(key) as partial:
+            shutil.copyfile(original, partial)
+
+    def delete(self, key: str) -> None:
+        (self.root / key).unlink(missing_ok=True)
+        with suppress(OSError):  # not empty
+            for parent in Path(key).parents[:-1]:
+                (self.root / parent).rmdir()
+
+
+def _stored(key: str, stat: os.stat_result) -> Stored:
+    # ctime too, since copying tools put the old mtime back.
+    stamp = f"{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
+    return Stored(key, stat.st_size, stamp, max(stat.st_mtime, stat.st_ctime))
+
+
+def _is_the_systems(key: str) -> bool:
+    """What a drive has at its root, and editors leave about, which is often closed to the user."""
+    names = ("lost+found", "System Volume Information", "$RECYCLE.BIN", "#recycle", "@eaDir")
+    return any(part.startswith(".") or part in names for part in key.split("/"))
+
+
+def _unreadable(path: Path, error: OSError) -> str:
+    return f"{path} cannot be read: {error.strerror}. Allow it, or move it away."

@@ -1,0 +1,74 @@
+"""One interface to a folder and to an S3 prefix. Keys are relative, with `/`. A write is whole or absent."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+PREFETCHED = 16
+
+
+@dataclass(frozen=True)
+class Stored:
+    """`stamp` changes when the content does. It is no hash of the content: an ETag often is not."""
+
+    key: str
+    size: int
+    stamp: str
+    modified: float  # seconds since the epoch
+
+
+@dataclass(frozen=True)
+class Store(ABC):
+    """Only an address, so a worker makes its own connection. Reading an absent key raises `FileNotFoundError`."""
+
+    address: str
+
+    def address_of(self, key: str) -> str:
+        return f"{self.address}/{key}"
+
+    def inside(self, folder: str) -> "Store":
+        return type(self)(self.address_of(folder))
+
+    @abstractmethod
+    def list(self, folder: str = "") -> dict[str, Stored]:
+        """Every file below `folder`, by key."""
+
+    @abstractmethod
+    def read(self, key: str) -> bytes: ...
+
+    @abstractmethod
+    def local(self, key: str) -> AbstractContextManager[Path]:
+        """The file on this machine's disk, without holding it in memory."""
+
+    @abstractmethod
+    def write(self, key: str, data: bytes) -> None: ...
+
+    @abstractmethod
+    def delete(self, key: str) -> None: ...
+
+    def copy(self, source: "Store", source_key: str, key: str) -> None:
+        self.write(key, source.read(source_key))
+
+
+def prefetch(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Map a function that waits for a store, holding only a few more results than have been taken."""
+    with ThreadPoolExecutor(PREFETCHED) as pool:
+        waiting: deque[Future[R]] = deque()
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > PREFETCHED:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
+
+
+def concurrently(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Map a function that mostly waits for a store."""
+    with ThreadPoolExecutor(32) as pool:
+        return list(pool.map(function, items))

@@ -1,0 +1,12 @@
+"""Predict: a probability for each patch, from models that never saw its painting."""
+
+from pinxit.tasks.fan_out import fan_out
+
+from pinxit.stages.predict import PredictedCollection, plan_predictions
+from pinxit.stages.tile import TiledCollection
+from pinxit.stages.train import Models
+
+
+def predict(tiles: TiledCollection, models: Models) -> PredictedCollection:
+    """A task for each photograph."""
+    return fan_out("predict", plan_predictions(tiles, models))

@@ -1,0 +1,18 @@
+"""Tile: each photograph, as one method sees it, becomes a Parquet file with a row for each patch."""
+
+from pinxit.tasks.fan_out import fan_out
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from pinxit.cache.machine import inspect_machine
+from pinxit.methods.method import Method
+from pinxit.stages.audit import AuditedCollection
+from pinxit.stages.tile import TiledCollection, plan_tiles, view_study
+
+inspect = task(name="inspect machine", cache_policy=NO_CACHE, persist_result=False)(inspect_machine)
+
+
+def tile(method: Method, photographs: AuditedCollection) -> TiledCollection:
+    """A task for each photograph."""
+    machine = inspect.submit(method).result()  # submitted, so that it tells of where the tasks will run
+    return fan_out("tile", plan_tiles(view_study(method, photographs, machine)))
