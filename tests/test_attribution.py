@@ -35,7 +35,7 @@ FOLLOWERS += ["Werkstatt Raffael", "d'après Raphaël", "workshop", "Sassoferrat
 @pytest.mark.parametrize("other", [*FOLLOWERS, "Workshop of Titian", "not Raphael", "Titian and workshop"])
 def test_a_follower_is_comparative_and_marked_only_if_of_this_artist(other):
     entry = beside("Raphael", other).entries[1]
-    assert (entry.artist, entry.role, entry.follower) == (other, "comparative", other in FOLLOWERS)
+    assert (entry.artist, entry.role, entry.relation) == (other, "comparative", other in FOLLOWERS)
 
 
 @pytest.mark.parametrize(

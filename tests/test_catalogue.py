@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from made_catalogues import PHOTOGRAPHS, REGIONS, TWO, as_csv, as_xlsx, findings, problem, read, roles
 from pinxit.catalogue.entries import Entry
 from pinxit.catalogue.files import is_photograph
-from pinxit.geometry import Box
+from pinxit.geometry import Box, Outline
 
 
 def test_folders_name_artists_and_litter_is_passed_over():
@@ -41,10 +41,23 @@ def test_every_column_reaches_the_entry():
     )
     assert catalogue.entries == (
         Entry(
-            *("a.jpg", "a.jpg", "Rosa", "Raphael", "control", False, "=Madonna", "sacred", "Prado", 103, 84),
-            crop=Box(1, 2, 30, 40),
-            excludes=(Box(1, 1, 2, 2), Box(5, 5, 2, 2)),
-            regions={"Joseph's head": Box(3, 4, 5, 6)},
+            *(
+                "a.jpg",
+                "a.jpg",
+                "Rosa",
+                "Raphael",
+                "control",
+                "",
+                "=Madonna",
+                "sacred",
+                "Prado",
+                None,
+                103,
+                84,
+            ),
+            crop=Outline.of(Box(1, 2, 30, 40)),
+            excludes=(Outline.of(Box(1, 1, 2, 2)), Outline.of(Box(5, 5, 2, 2))),
+            regions={"Joseph's head": Outline.of(Box(3, 4, 5, 6))},
         ),
         Entry("c.jpg", "c.jpg", "c.jpg", "", "questioned"),
     )

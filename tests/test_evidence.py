@@ -11,7 +11,7 @@ from pinxit.evidence.intervals import margin, paper_margin
 from pinxit.evidence.metrics import auc, from_confusion, measure_works
 from pinxit.evidence.novelty import NoveltyTest
 from pinxit.evidence.predictions import read
-from pinxit.geometry import Box, tile_grid
+from pinxit.geometry import Box, Outline, tile_grid
 from pinxit.methods.method import Prediction
 from pinxit.training.examples import PatchSet
 
@@ -227,7 +227,7 @@ def test_a_confounded_verdict_stands_only_if_the_method_beats_the_metadata():
 
 def test_a_region_is_judged_against_passages_of_its_own_size():
     study = Made(patchiness=0.6)
-    subject = study.subject(0.35, regions={"head": Box(0, 0, 30, 30)})
+    subject = study.subject(0.35, regions={"head": Outline.of(Box(0, 0, 30, 30))})
     assert study.panel.judge(subject).verdict == "inconsistent"
     assert study.panel.judge(subject, "head").reasons == ("Too many autograph works score as low as this.",)
 

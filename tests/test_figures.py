@@ -15,7 +15,7 @@ from pinxit.drawing.contact_sheet import Slide, contact_sheet
 from pinxit.drawing.marks import font, wrap
 from pinxit.drawing.plots import corroboration_plot, roc_plot, sweep_plot
 from pinxit.drawing.triptych import triptych
-from pinxit.geometry import Box, tile_grid
+from pinxit.geometry import Box, Outline, tile_grid
 from pinxit.wording.caveat import CAVEAT
 
 GREEN, MAGENTA = (0, 255, 0), (255, 0, 255)
@@ -71,9 +71,9 @@ def test_the_map_and_the_outline_line_up_with_a_marked_spot(frame):
         found = where(file, mark, 8) - (*where(file, ground)[:2], 0, 0)
         np.testing.assert_allclose(found, expected, atol=2.5)
 
-    outlined = triptych(*arguments, regions=[(spot, "")], **options)
+    outlined = triptych(*arguments, regions=[(Outline.of(spot), "")], **options)
     inset = where(outlined, HIGH) - where(file, HIGH)
-    assert inset.tolist() == [2, 2, -4, -4]
+    np.testing.assert_allclose(inset, [2, 2, -3, -3], atol=1)
 
 
 def test_unscored_parts_are_hatched_in_grey_and_take_no_colour():
@@ -93,7 +93,10 @@ def test_any_shape_keeps_its_proportions_and_all_its_lettering_on_the_page(size,
 
 
 def test_a_triptych_shows_its_words_as_typed_and_is_tagged_for_print(lettering):
-    regions = [(Box(10, 10, 90, 90), "Head"), (Box(900, 900, 9, 9), "Outside the crop")]
+    regions = [
+        (Outline.of(Box(10, 10, 90, 90)), "Head"),
+        (Outline.of(Box(900, 900, 9, 9)), "Outside the crop"),
+    ]
     image = opened(draw(title=AWKWARD, caption="Score 0.61\nInconclusive", regions=regions, panel=1200))
     assert {AWKWARD, "Score 0.61", "Inconclusive", "Head", "Not scored"} <= set(lettering)
     assert "Outside the crop" not in lettering
@@ -115,7 +118,9 @@ def test_a_contact_sheet_hatches_just_what_is_not_paint(lettering):
     paint = np.ones((100, 200), bool)
     whole = contact_sheet([Slide(thumbnail, paint, ["a.jpg"])])
     paint[:, :50] = False
-    part = contact_sheet([Slide(thumbnail, paint, ["a/" * 90 + "b.jpg"], [(Box(150, 0, 50, 50), "Head")])])
+    part = contact_sheet(
+        [Slide(thumbnail, paint, ["a/" * 90 + "b.jpg"], [(Outline.of(Box(150, 0, 50, 50)), "Head")])]
+    )
     left, top, width, height = where(whole, GREEN, 60)
     np.testing.assert_allclose(where(part, GREEN, 60), (left + width / 3, top, width * 2 / 3, height), atol=3)
     assert "Head" in lettering

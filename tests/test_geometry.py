@@ -1,10 +1,12 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pinxit.geometry import Box, rescale, shared_area, tile_grid, wholly_on
+from pinxit.geometry import Box, Outline, homography, rescale, shared_area, tile_grid, wholly_on
 from pinxit.methods.scale import highest_step
+from pinxit.photographs.straighten import straighten
 from pinxit.stages.tile import from_parquet, to_parquet
 from pinxit.training.examples import PatchSet
 
@@ -62,3 +64,22 @@ def test_parquet_holds_the_pixels_once_whatever_the_overlap():
     assert len(to_parquet(dense)) < 1.1 * len(to_parquet(sparse))
     back = from_parquet(to_parquet(dense))
     assert (back.boxes == dense.boxes).all() and (back.arrays["pixels"] == pixels).all()
+
+
+def test_an_outline_covers_boxes_by_their_share_of_its_area():
+    triangle, boxes = Outline(((0, 0), (200, 0), (0, 200))), tile_grid((300, 200), 100, 0)
+    np.testing.assert_allclose(triangle.covers(boxes), [1, 0.5, 0, 0.5, 0, 0], atol=0.02)
+    assert Outline.of(Box(50, 0, 100, 100)).covers(boxes).tolist() == [0.5, 0.5, 0, 0, 0, 0]
+
+
+@given(st.permutations([(30, 12), (410, 40), (390, 300), (8, 280)]))
+def test_corners_given_in_any_order_run_clockwise_from_the_top_left(points):
+    assert Outline(tuple(points)).clockwise().points == ((30, 12), (410, 40), (390, 300), (8, 280))
+
+
+def test_a_picture_seen_at_an_angle_is_straightened_back():
+    picture = cv2.resize(np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8), (320, 240))
+    corners = Outline(((30, 12), (410, 40), (390, 300), (8, 280)))
+    snapped = cv2.warpPerspective(picture, homography(Box(0, 0, 320, 240), corners), (440, 320))
+    assert np.abs(straighten(snapped, corners, (320, 240)) - picture.astype(int))[3:-3, 3:-3].mean() < 1
+    assert straighten(corners.mask((440, 320)), corners, (320, 240)).all()

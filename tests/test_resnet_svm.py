@@ -6,7 +6,7 @@ from safetensors.numpy import load, save
 from scipy.special import expit, logit
 from sklearn.svm import SVC
 
-from pinxit.geometry import Box, wholly_on
+from pinxit.geometry import Box, Outline, wholly_on
 from pinxit.methods.method import Picture
 from pinxit.methods.resnet_svm.edges import calibrate_edges, edge_distances, edge_maps, edge_measures
 from pinxit.methods.resnet_svm.method import ResnetSvm, augment
@@ -47,7 +47,12 @@ def test_two_hands_are_told_apart_down_to_one_work_each(examples, works):
 
 def test_a_region_is_scored_alone(model):
     pixels = np.hstack([hatching(20, True), hatching(21, False)])
-    tiles = prepared(pixels, np.ones((224, 448), bool), left=Box(0, 0, 224, 224), right=Box(224, 0, 224, 224))
+    tiles = prepared(
+        pixels,
+        np.ones((224, 448), bool),
+        left=Outline.of(Box(0, 0, 224, 224)),
+        right=Outline.of(Box(224, 0, 224, 224)),
+    )
     prediction = METHOD.predict(model, tiles)
     assert prediction.alone["left"] == pytest.approx(
         METHOD.predict(model, prepared(pixels[:, :224])).alone[""], abs=0.01
@@ -72,7 +77,11 @@ def test_nothing_off_the_paint_reaches_the_tiles():
     paint, pixels = PAINT.copy(), hatching(0, True)
     paint[:30], paint[100:140, 60:120] = False, False
     black, white = (
-        prepared(np.where(paint[..., None], pixels, np.uint8(ground)), paint, label=Box(60, 100, 60, 40))
+        prepared(
+            np.where(paint[..., None], pixels, np.uint8(ground)),
+            paint,
+            label=Outline.of(Box(60, 100, 60, 40)),
+        )
         for ground in (0, 255)
     )
     assert save(black.arrays) == save(white.arrays) and np.array_equal(black.features, white.features)

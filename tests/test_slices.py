@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from benchmarks import baseline
 from benchmarks.training_speed import simulated, simulated_works
 from pinxit.errors import BadInput
-from pinxit.geometry import Box, shared_area, tile_grid
+from pinxit.geometry import Box, Outline, shared_area, tile_grid
 from pinxit.methods.scale import Extent, Scale
 from pinxit.methods.slices.method import Slices5, Slices8, balance
 from pinxit.methods.slices.network import EIGHT, FIVE, SlicesNetwork, _convolve_in_pairs
@@ -144,7 +144,9 @@ def test_balance_gives_twelve_works_as_many_tiles_as_33_and_loses_no_work():
 
 def test_with_regions_every_tile_is_inside_one():
     method, head = Slices5(regions=True), Box(33, 41, 130, 150)
-    picture = replace(simulated(256, 256, 0), regions={"head": head, "ring": Box(200, 200, 20, 20)})
+    picture = replace(
+        simulated(256, 256, 0), regions={"head": Outline.of(head), "ring": Outline.of(Box(200, 200, 20, 20))}
+    )
     boxes = method.prepare(picture, SMALL).boxes
     assert method.reads_regions and len(boxes)
     assert (shared_area(boxes, head) == 100 * 100).all()

@@ -3,30 +3,32 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pinxit.geometry import Box
+from pinxit.geometry import Outline
 from pinxit.wording.findings import Finding
 
 Role = Literal["autograph", "comparative", "control", "questioned"]
+Relation = Literal["", "workshop", "pupil", "follower", "copy", "forgery"]
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One photograph. Boxes are in pixels of the upright photograph."""
+    """One photograph. Outlines are in pixels of the upright photograph."""
 
     file: str  # its path within the collection, in NFC: the name that users see
     key: str  # the same, spelled as the store spells it
     work: str  # shared by photographs of one painting; `file` where the catalogue gives none
     artist: str  # empty for a questioned work
     role: Role
-    follower: bool = False  # a workshop piece, or a copy after the study's artist
+    relation: Relation = ""  # to the artist, of a work made to look like his: it is then in his circle
     title: str = ""
     genre: str = ""
     source: str = ""
+    years: tuple[int, int] | None = None  # the first and the last in which it may have been painted
     height_cm: float | None = None
     width_cm: float | None = None
-    crop: Box | None = None
-    excludes: tuple[Box, ...] = ()
-    regions: dict[str, Box] = field(default_factory=dict)
+    crop: Outline | None = None  # four points are the painting's corners
+    excludes: tuple[Outline, ...] = ()
+    regions: dict[str, Outline] = field(default_factory=dict)
 
     @property
     def is_reference(self) -> bool:

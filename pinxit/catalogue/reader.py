@@ -155,7 +155,9 @@ def _attributed(claims: list[Claim], artist: str, remarks: Remarks) -> list[Clai
             remarks.findings.append(Finding("namesake", files, {"name": name, "artist": artist}))
         for place, entry in group:
             if stands is not Standing.UNCERTAIN:
-                entry = replace(entry, artist=name, follower=stands is Standing.FOLLOWER)
+                entry = replace(
+                    entry, artist=name, relation="follower" if stands is Standing.FOLLOWER else ""
+                )
                 if entry.role != "control":
                     entry = replace(entry, role="autograph" if stands is Standing.OWN else "comparative")
                 settled.append(Claim(place, entry))

@@ -9,7 +9,7 @@ from pinxit.catalogue.files import Files
 from pinxit.catalogue.measures import pixels
 from pinxit.catalogue.sheet import Remarks, Row, read_sheet
 from pinxit.catalogue.spelling import did_you_mean, nearest, words
-from pinxit.geometry import Box
+from pinxit.geometry import Box, Outline
 from pinxit.wording.names import quoted
 
 LEAST = {"left": 0, "top": 0, "width": 1, "height": 1}
@@ -59,7 +59,7 @@ def _name(row: Row, remarks: Remarks) -> str | None:
     return name
 
 
-def _box(row: Row, remarks: Remarks) -> Box | None:
+def _box(row: Row, remarks: Remarks) -> Outline | None:
     sides = [row.parse(column, partial(pixels, least=least), remarks) for column, least in LEAST.items()]
     read = [side for side in sides if side is not None]
-    return Box(*read) if len(read) == len(sides) else None
+    return Outline.of(Box(*read)) if len(read) == len(sides) else None

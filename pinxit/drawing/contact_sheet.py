@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 
 from pinxit.drawing.colours import FAINT_INK, INK, PAPER, Pixels
 from pinxit.drawing.marks import SERIF, font, hatched, outline, resized, shorten, wrap
-from pinxit.geometry import Box
+from pinxit.geometry import Box, Outline
 
 SIDE, GAP, LINE = 280, 24, 18  # pixels: a slide's picture, the space between slides, a line of its label
 MOUNT = "#e9e6df"  # darker than white, so that a white border round a painting shows
@@ -28,7 +28,7 @@ class Slide:
     thumbnail: Pixels  # of any size
     paint: NDArray[np.bool_]  # (height, width) of the thumbnail; false where there is nothing to analyse
     lines: Sequence[str]  # the file first
-    boxes: Sequence[tuple[Box, str]] = ()  # in the thumbnail's pixels
+    boxes: Sequence[tuple[Outline, str]] = ()  # in the thumbnail's pixels
 
 
 def contact_sheet(slides: Sequence[Slide]) -> bytes:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from pinxit.drawing.colours import INK, PAPER, UNSCORED, Pixels
-from pinxit.geometry import Box, Size, rescale
+from pinxit.geometry import Box, Outline, Size, homography
 
 SANS, SERIF = "DejaVuSans", "DejaVuSerif"
 
@@ -73,21 +73,18 @@ def hatched(picture: Pixels, where: NDArray[np.bool_], spacing: int, opacity: fl
 
 
 def outline(
-    picture: Image.Image, frame: Box, boxes: Sequence[tuple[Box, str]], face: ImageFont.FreeTypeFont
+    picture: Image.Image, frame: Box, boxes: Sequence[tuple[Outline, str]], face: ImageFont.FreeTypeFont
 ) -> None:
-    """Labelled boxes on a picture of `frame`, light on dark to show on any paint. Labels never overlap."""
+    """Labelled outlines on a picture of `frame`, light on dark to show on any paint. Labels never overlap."""
     draw, line, tall = ImageDraw.Draw(picture), max(1, round(face.size / 12)), round(face.size * 1.5)
     shown = []
-    for box, label in boxes:
-        x, y, width, height = rescale(np.array([box]), frame, Box(0, 0, *picture.size))[0].tolist()
-        left, top = max(x, 0), max(y, 0)
-        right, bottom = min(x + width, picture.width), min(y + height, picture.height)
-        if left < right and top < bottom:
-            draw.rectangle(
-                (left - line, top - line, right + line - 1, bottom + line - 1), None, INK, 3 * line
-            )
-            draw.rectangle((left, top, right - 1, bottom - 1), None, PAPER, line)
-            shown.append((left, top, bottom, shorten(label, face, picture.width - tall / 2)))
+    for shape, label in boxes:
+        drawn = shape.mapped(homography(frame, Box(0, 0, *picture.size)))
+        left, top, width, height = drawn.bounds.within(Box(0, 0, *picture.size))
+        if width and height:
+            for colour, thickness in ((INK, 3 * line), (PAPER, line)):
+                draw.line([*drawn.points, *drawn.points[:2]], colour, thickness, "curve")
+            shown.append((left, top, top + height, shorten(label, face, picture.width - tall / 2)))
 
     taken: list[tuple[float, float, float]] = []
     for left, top, bottom, label in shown:

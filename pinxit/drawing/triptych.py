@@ -23,7 +23,7 @@ from pinxit.drawing.colours import (
 from pinxit.drawing.maps import probability_map
 from pinxit.drawing.marks import SERIF, font, hatched, hatching, outline, resized, wrap
 from pinxit.drawing.png import png
-from pinxit.geometry import Box, Boxes
+from pinxit.geometry import Box, Boxes, Outline
 from pinxit.wording.caveat import CAVEAT
 
 PANELS = ("Photograph", "Heatmap", "Overlay")
@@ -39,7 +39,7 @@ def triptych(
     *,
     title: str,
     caption: str,
-    regions: Sequence[tuple[Box, str]],
+    regions: Sequence[tuple[Outline, str]],
     colouring: str,
     panel: int,
 ) -> bytes:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pinxit.geometry import Box, Boxes, Size, shared_area
+from pinxit.geometry import Box, Boxes, Outline, Size, shared_area
 from pinxit.methods.method import Prediction
 from pinxit.training.examples import PatchSet
 
@@ -50,14 +50,14 @@ def inside(boxes: Boxes, region: Box) -> NDArray[np.bool_]:
 def read(
     tiles: PatchSet,
     size: Size,
-    regions: Mapping[str, Box],
+    regions: Mapping[str, Outline],
     predictions: Mapping[str, Prediction],
     scorer: str,
 ) -> Predictions:
     """Gather the predictions of several splits' models for one picture."""
     own, parts = predictions[scorer], {}
-    for name, box in {WHOLE: Box(0, 0, *size), **regions}.items():
-        chosen = inside(tiles.boxes, box)
+    for name, outline in {WHOLE: Outline.of(Box(0, 0, *size)), **regions}.items():
+        chosen, box = outline.covers(tiles.boxes) >= 0.5, outline.bounds.within(Box(0, 0, *size))
         scores = {
             split: prediction.alone[name]
             if name in own.alone

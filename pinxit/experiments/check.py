@@ -9,7 +9,7 @@ from pinxit.cache.machine import Machine
 from pinxit.cache.stage import in_threads, running
 from pinxit.catalogue.entries import Entry
 from pinxit.drawing.contact_sheet import Slide, contact_sheet
-from pinxit.geometry import Box, fit_within, rescale
+from pinxit.geometry import Box, Outline, fit_within, homography
 from pinxit.settings.study import Study
 from pinxit.stages.audit import AuditedCollection, audit_collection
 from pinxit.stages.ingest import open_collection, plan_ingest, read_paint, read_preview
@@ -68,7 +68,11 @@ def _slide(
         for tiled in tiled_by_method
         if entry.file in tiled.tiles
     }
-    marked = [(box, name) for name, box in (*seen.items(), *entry.regions.items()) if box != photograph.frame]
+    marked = [
+        (each, name)
+        for name, each in (*seen.items(), *entry.regions.items())
+        if each != Outline.of(photograph.frame)
+    ]
     left_out = [tiled.method.name for tiled in tiled_by_method if entry.file in tiled.left_out]
     return Slide(
         cv2.resize(read_preview(cache, photograph), shown.size, interpolation=cv2.INTER_AREA).astype(
@@ -80,5 +84,5 @@ def _slide(
             ": ".join(filter(None, [entry.role, entry.artist])),
             *[f"left out by {', '.join(left_out)}"] * bool(left_out),
         ],
-        [(Box(*rescale(np.array([box]), photograph.frame, shown)[0].tolist()), name) for box, name in marked],
+        [(each.mapped(homography(photograph.frame, shown)), name) for each, name in marked],
     )

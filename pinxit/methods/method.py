@@ -12,7 +12,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pinxit.geometry import Box, Size
+from pinxit.geometry import Box, Outline, Size
 from pinxit.methods.scale import Extent, Scale
 from pinxit.training.examples import Example, Model, PatchSet
 
@@ -31,7 +31,13 @@ class Picture:
 
     pixels: NDArray[np.uint8]  # (height, width, 3), sRGB
     paint: NDArray[np.bool_]  # (height, width)
-    regions: dict[str, Box] = field(default_factory=dict)  # in these pixels; only if `reads_regions`
+    regions: dict[str, Outline] = field(default_factory=dict)  # in these pixels; only if `reads_regions`
+
+    def within(self, region: Outline) -> tuple[Box, "Picture"]:
+        """A region's bounds, and the picture of them, in which only the region is paint."""
+        size = self.paint.shape[1], self.paint.shape[0]
+        box = region.bounds.within(Box(0, 0, *size))
+        return box, Picture(self.pixels[box.slices], (self.paint & region.mask(size))[box.slices])
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,19 @@ FORMAT = 2
 Json = dict[str, Any]
 
 
+def _outline(box: list[int]) -> Json:
+    left, top, right, bottom = box[0], box[1], box[0] + box[2], box[1] + box[3]
+    return {"points": [(left, top), (right, top), (right, bottom), (left, bottom)]}
+
+
 def _from_1(run: Json) -> None:
+    for entry in run["catalogue"]["entries"]:
+        entry["relation"] = "follower" if entry.pop("follower") else ""
+        entry["crop"] = entry["crop"] and _outline(entry["crop"])
+        entry["excludes"] = [_outline(box) for box in entry["excludes"]]
+        entry["regions"] = {name: _outline(box) for name, box in entry["regions"].items()}
+    for photograph in run["photographs"].values():
+        photograph["corners"] = _outline(photograph["frame"])
     if changes := run["changes"]:
         changes["inputs"] = [{"kind": "recorded", "facts": {"sentence": each}} for each in changes["inputs"]]
 

@@ -75,7 +75,7 @@ def assess(predicted: PredictedCollection, references: Mapping[str, Predictions]
     used = [entry for entry in audited.references if entry.file in queries]
     comparatives = [entry for entry in used if entry.role == "comparative"]
     alternative = wording.alternative([entry.artist for entry in comparatives])
-    has_workshop = any(entry.follower for entry in comparatives)
+    has_workshop = any(entry.relation for entry in comparatives)
 
     torn = _torn(queries.values())
     rows, findings = [], []

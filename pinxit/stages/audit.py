@@ -63,7 +63,9 @@ def audit(
     groups, confound = leakage_groups(entries, pairs), _confound(entries, photographs)
     findings = [*catalogue.findings, *joined, *leakage_findings(entries, groups), *_genre_findings(entries)]
     findings += [
-        finding for entry in entries for finding in size_findings(entry, photographs[entry.file].frame.size)
+        finding
+        for entry in entries
+        for finding in size_findings(entry, photographs[entry.file].straightened.size)
     ]
     findings += _unreachable(labels_of(entries))
     misfits = find_misfits(entries, {file: photograph.monochrome for file, photograph in photographs.items()})

@@ -7,7 +7,7 @@ from PIL import Image
 
 from pinxit.cache.code_version import code_version
 from pinxit.cache.step import Step
-from pinxit.geometry import Box
+from pinxit.geometry import Box, Outline
 from pinxit.methods.method import Method, Picture
 from pinxit.methods.scale import Extent, Scale
 from pinxit.stages.train import read_model
@@ -60,7 +60,7 @@ class Canary(Step[Response]):
             np.asarray(Image.fromarray(layer).resize(size, Image.Resampling.BICUBIC)) for layer in layers
         ]
         pixels = np.mean(blotches, axis=0).astype(np.uint8)
-        picture = Picture(pixels, np.ones(size[::-1], bool), {"all": Box(0, 0, *size)})
+        picture = Picture(pixels, np.ones(size[::-1], bool), {"all": Outline.of(Box(0, 0, *size))})
         tiles = self.method.prepare(picture, self.scale)
         score = (
             self.method.predict(read_model(self.store, self.model), tiles).patches.mean()

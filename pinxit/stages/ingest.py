@@ -5,8 +5,9 @@ import io
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -20,10 +21,11 @@ from pinxit.cache.step import Step, adapter, computing, digest, write_whole
 from pinxit.catalogue.entries import Catalogue, Entry
 from pinxit.catalogue.reader import read_catalogue
 from pinxit.errors import BadInput
-from pinxit.geometry import Box, Size, fit_within, rescale
+from pinxit.geometry import Box, Outline, Size, fit_within, homography
 from pinxit.photographs.background import find_paint
 from pinxit.photographs.decode import decode, read_header
 from pinxit.photographs.scan import MAX_FILE_BYTES
+from pinxit.photographs.straighten import straighten
 from pinxit.settings.study import Study, list_collection
 from pinxit.storage.addresses import open_store
 from pinxit.storage.store import Store, Stored
@@ -38,10 +40,17 @@ class Photograph:
     key: str  # of its preview, paint mask and signature; made from its content, crop and exclusions
     sha256: str
     size: Size  # upright
-    frame: Box  # its crop, or all of it: what the preview shows
+    frame: Box  # the bounds of its crop, or all of it: what the preview shows
+    corners: Outline  # of the painting, clockwise from the top left: what is straightened and analysed
     traits: dict[str, str]
     stamp: str = ""  # the store's, when it was read
     monochrome: bool = False
+    surround: Literal["", "found", "unsure"] = ""  # a frame, wall, mount or colour bar round the painting
+
+    @property
+    def straightened(self) -> Box:
+        """The painting, seen square on, at about the photograph's resolution."""
+        return Box(0, 0, *self.corners.straightened_size)
 
 
 @dataclass(frozen=True)
@@ -87,7 +96,7 @@ def plan_ingest(collection: Collection) -> Stage[IngestedCollection]:
                 problems += result.splitlines()
             else:
                 photographs[step.entry.file] = result
-                problems += box_problems(step.entry, result.size)
+                problems += outline_problems(step.entry, result.size)
         return IngestedCollection(**vars(collection), photographs=photographs, problems=problems)
 
     return Stage("Reading photographs", ledger, steps, gather)
@@ -116,13 +125,13 @@ def _encoded(pixels: np.ndarray, kind: str, **options: Any) -> bytes:
     return file.getvalue()
 
 
-def box_problems(entry: Entry, size: Size) -> list[str]:
-    named = [("crop", entry.crop), *(("exclude", box) for box in entry.excludes), *entry.regions.items()]
+def outline_problems(entry: Entry, size: Size) -> list[str]:
+    named = [("crop", entry.crop), *(("exclude", each) for each in entry.excludes), *entry.regions.items()]
     return [
         f'The region "{name}" of {entry.file} runs off the photograph, which is {size[0]} × {size[1]} pixels '
-        "when upright. Give its left, top, width and height in those pixels."
-        for name, box in named
-        if box and (box.left + box.width > size[0] or box.top + box.height > size[1])
+        "when upright. Give it in those pixels."
+        for name, outline in named
+        if outline and outline.bounds.within(Box(0, 0, *size)) != outline.bounds
     ]
 
 
@@ -186,17 +195,26 @@ class IngestPhotograph(Step[Photograph | str]):
     def _examine(self, path: Path, sha256: str, key: str) -> tuple[Photograph, dict[str, bytes]]:
         header = read_header(path, self.entry.file)
         size = header.width, header.height
-        if problems := box_problems(replace(self.entry, regions={}), size):
+        if problems := outline_problems(replace(self.entry, regions={}), size):
             raise BadInput(*problems)
-        frame = self.entry.crop or Box(0, 0, *size)
+        crop = self.entry.crop or Outline.of(Box(0, 0, *size))
+        frame, corners = crop.bounds, crop.clockwise() if len(crop.points) == 4 else Outline.of(crop.bounds)
         shown = Box(0, 0, *fit_within(frame.size, PREVIEW_PIXELS))
-        rgba = decode(path, self.entry.file, self.entry.crop, shown.size)
+        rgba, to_preview = decode(path, self.entry.file, frame, shown.size), homography(frame, shown)
         pixels, paint = np.ascontiguousarray(rgba[..., :3]), find_paint(rgba)
-        for left, top, width, height in rescale(np.reshape(self.entry.excludes, (-1, 4)), frame, shown):
+        paint &= (corners if len(crop.points) == 4 else crop).mapped(to_preview).mask(shown.size)
+        for excluded in self.entry.excludes:
             # A pixel wider all round, since a preview's pixel may be only partly excluded.
-            paint[Box(left - 1, top - 1, width + 2, height + 2).within(shown).slices] = False
-        return Photograph(key, sha256, size, frame, header.traits, monochrome=is_monochrome(pixels, paint)), {
+            paint &= (
+                cv2.dilate(excluded.mapped(to_preview).mask(shown.size).view(np.uint8), np.ones((3, 3))) == 0
+            )
+        painting = corners.mapped(to_preview)
+        straight = (straighten(layer, painting, painting.straightened_size) for layer in (pixels, paint))
+        photograph = Photograph(
+            key, sha256, size, frame, corners, header.traits, monochrome=is_monochrome(pixels, paint)
+        )
+        return photograph, {
             PREVIEW: _encoded(pixels, "JPEG", quality=88),
             PAINT: _encoded(paint, "PNG"),
-            SIGNATURE: save(signature(pixels, paint)),
+            SIGNATURE: save(signature(*straight)),
         }

@@ -4,9 +4,9 @@ import dataclasses
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -21,10 +21,10 @@ from pinxit.cache.step import Step, computing
 from pinxit.catalogue.entries import Entry
 from pinxit.errors import BadInput, Failure
 from pinxit.evidence.splits import Labels
-from pinxit.geometry import Box, Boxes, rescale
+from pinxit.geometry import Box, Boxes, Homography, Outline, homography, map_boxes
 from pinxit.methods.method import Method, Picture, View
 from pinxit.methods.scale import NEAR_ENOUGH, Scale
-from pinxit.photographs.decode import decode
+from pinxit.photographs.straighten import decode_within, straighten
 from pinxit.stages.audit import AuditedCollection, labels_of, too_few
 from pinxit.stages.ingest import Photograph, hash_file, read_paint
 from pinxit.storage.store import Store
@@ -81,26 +81,30 @@ class TilePhotograph(Step[int]):
     def label(self) -> str:
         return f"{self.entry.file} ({self.method.name})"
 
-    @property
-    def seen(self) -> Box:
-        """The view, in pixels of the upright photograph."""
-        frame, box = self.photograph.frame, self.view.box
-        return Box(frame.left + box.left, frame.top + box.top, *box.size)
+    @cached_property
+    def seen(self) -> Outline:
+        """The corners of the view, in pixels of the upright photograph."""
+        return Outline.of(self.view.box).mapped(
+            homography(self.photograph.straightened, self.photograph.corners)
+        )
+
+    @cached_property
+    def to_photograph(self) -> Homography:
+        """From the picture's pixels."""
+        return homography(Box(0, 0, *self.view.size), self.seen)
 
     @property
-    def regions(self) -> dict[str, Box]:
-        """The named regions, as far as they lie in the picture, in its pixels."""
-        whole = Box(0, 0, *self.view.size)
+    def regions(self) -> dict[str, Outline]:
+        """The named regions, in the picture's pixels. They may reach beyond it."""
         return {
-            name: Box(*rescale(np.array([box]), self.seen, whole)[0].tolist()).within(whole)
-            for name, box in self.entry.regions.items()
+            name: each.mapped(np.linalg.inv(self.to_photograph)) for name, each in self.entry.regions.items()
         }
 
     def tiles(self) -> PatchSet:
         return read_tiles(self.cache, self.key)
 
     def in_photograph(self, boxes: Boxes) -> Boxes:
-        return rescale(boxes, Box(0, 0, *self.view.size), self.seen)
+        return map_boxes(boxes, self.to_photograph)
 
     def inputs(self) -> tuple[object, ...]:
         method = self.method
@@ -124,13 +128,15 @@ class TilePhotograph(Step[int]):
     def _picture(self, path: Path, paint: NDArray[np.bool_]) -> Picture:
         if hash_file(path) != self.photograph.sha256:
             raise Failure(f"{self.entry.file} changed while the study was running. Run it again.")
-        pixels = np.ascontiguousarray(decode(path, self.entry.file, self.seen, self.view.size)[..., :3])
-        part = rescale(np.array([self.seen]), self.photograph.frame, Box(0, 0, *paint.shape[::-1]))[0]
-        holes = cv2.resize(
-            ~paint[Box(*part).slices] * np.float32(1), self.view.size, interpolation=cv2.INTER_AREA
+        pixels, whole = (
+            decode_within(path, self.entry.file, self.seen, self.view.size),
+            Box(0, 0, *self.view.size),
         )
-        regions = {name: box for name, box in self.regions.items() if min(box.size)}
-        return Picture(pixels, holes == 0, regions if self.method.reads_regions else {})
+        in_preview = self.seen.mapped(homography(self.photograph.frame, Box(0, 0, *paint.shape[::-1])))
+        regions = {name: each for name, each in self.regions.items() if min(each.bounds.within(whole).size)}
+        return Picture(
+            pixels, straighten(paint, in_preview, whole.size), regions if self.method.reads_regions else {}
+        )
 
 
 @dataclass
@@ -179,7 +185,7 @@ class TiledCollection:
 
 def choose_scale(method: Method, audited: AuditedCollection) -> Scale:
     """The scale that suits the largest photograph of each reference work."""
-    sizes = {entry.file: audited.photographs[entry.file].frame.size for entry in audited.references}
+    sizes = {entry.file: audited.photographs[entry.file].straightened.size for entry in audited.references}
     largest_last = sorted(audited.references, key=lambda entry: sizes[entry.file][0])
     return method.choose_scale([*{e.work: extent_of(e, sizes[e.file]) for e in largest_last}.values()])
 
@@ -191,7 +197,7 @@ def choose_views(
     tiled = TiledCollection(audited, method, scale, machine)
     for entry in entries:
         photograph = audited.photographs[entry.file]
-        extent = extent_of(entry, photograph.frame.size)
+        extent = extent_of(entry, photograph.straightened.size)
         if scale.unit == "px/cm" and extent.px_per_cm is None:
             tiled.leave_out(entry.file, "no-size")
         elif (reach := method.reach(extent, scale)) < NEAR_ENOUGH * scale.step:

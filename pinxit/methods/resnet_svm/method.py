@@ -14,7 +14,7 @@ from PIL import Image
 from scipy.special import expit
 
 from pinxit.errors import require
-from pinxit.geometry import Box, rescale, tile_grid, wholly_on
+from pinxit.geometry import Box, Outline, rescale, tile_grid, wholly_on
 from pinxit.methods import backbones
 from pinxit.methods.method import Method, Picture, Prediction
 from pinxit.methods.resnet_svm.edges import calibrate_edges, edge_distances, edge_maps, edge_measures
@@ -66,13 +66,14 @@ class ResnetSvm(Method):
 
     def prepare(self, picture: Picture, scale: Scale) -> PatchSet:
         """`parts` and `edges` have a row for the whole and then for each region, as `names` lists them."""
-        pixels = np.where(picture.paint[..., None], picture.pixels, np.array(NEUTRAL, np.uint8))
+        pixels = _neutral_off(picture.paint, picture.pixels)
         # Margins are cut off, since even a neutral border would tell one source from another.
         whole = Box(*cv2.boundingRect((picture.paint | ~picture.paint.any()).astype(np.uint8)))
-        parts = {"": whole} | {
-            name: box for name, box in picture.regions.items() if picture.paint[box.slices].any()
+        cut = {
+            name: picture.within(each) for name, each in ({"": Outline.of(whole)} | picture.regions).items()
         }
-        squashed = [_squashed(pixels[box.slices]) for box in parts.values()]
+        parts = {name: (box, part.paint) for name, (box, part) in cut.items() if part.paint.any() or not name}
+        squashed = [_squashed(_neutral_off(paint, pixels[box.slices])) for box, paint in parts.values()]
         maps = self._feature_maps([*squashed, *augment(squashed[0], self.copies)])
         pooled, edges = maps.mean(axis=(1, 2)), edge_maps(pixels)
         # The head is linear, so the whole's margin is the mean of its cells': they show where it comes from.
@@ -84,9 +85,7 @@ class ResnetSvm(Method):
             "names": np.frombuffer(json.dumps(list(parts)).encode(), np.uint8),
             "parts": pooled[: len(parts)],
             "copies": pooled[len(parts) :].astype(np.float16),
-            "edges": np.array(
-                [edge_measures(edges[:, *box.slices], picture.paint[box.slices]) for box in parts.values()]
-            ),
+            "edges": np.array([edge_measures(edges[:, *box.slices], paint) for box, paint in parts.values()]),
         }
         return PatchSet(
             boxes[kept], pooled[0], maps[0].reshape(len(boxes), -1)[kept].astype(np.float16), arrays
@@ -134,6 +133,10 @@ class ResnetSvm(Method):
             elif not reaches:
                 prediction.vetoes[name] = "The SVM's probability does not reach γ."
         return prediction
+
+
+def _neutral_off(paint: NDArray[np.bool_], pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return np.where(paint[..., None], pixels, np.array(NEUTRAL, np.uint8))
 
 
 def _squashed(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:

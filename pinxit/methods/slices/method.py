@@ -81,14 +81,13 @@ class Slices(Method):
         return (extent.px_per_cm or 0) if scale.unit == "px/cm" else extent.side
 
     def prepare(self, picture: Picture, scale: Scale) -> PatchSet:
-        height, width = picture.paint.shape
-        parts = list(picture.regions.values()) if self.regions else [Box(0, 0, width, height)]
+        parts = (
+            [*map(picture.within, picture.regions.values())] if self.regions else [(Box(0, 0, 0, 0), picture)]
+        )
         found = [np.empty((0, 4), np.int32)]
-        for part in parts:
-            left, top = max(part.left, 0), max(part.top, 0)
-            inside = np.s_[top : max(part.top + part.height, 0), left : max(part.left + part.width, 0)]
-            boxes = sift(picture.pixels[inside], picture.paint[inside], self.tile_at(scale), self.overlap)
-            found.append(boxes + np.array([left, top, 0, 0], np.int32))
+        for box, part in parts:
+            boxes = sift(part.pixels, part.paint, self.tile_at(scale), self.overlap)
+            found.append(boxes + np.array([box.left, box.top, 0, 0], np.int32))
         boxes = np.unique(np.concatenate(found), axis=0)
         return PatchSet(boxes, describe(picture), arrays={"pixels": picture.pixels})
 
