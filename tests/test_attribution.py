@@ -35,7 +35,7 @@ FOLLOWERS += ["Werkstatt Raffael", "d'après Raphaël", "workshop", "Sassoferrat
 @pytest.mark.parametrize("other", [*FOLLOWERS, "Workshop of Titian", "not Raphael", "Titian and workshop"])
 def test_a_follower_is_comparative_and_marked_only_if_of_this_artist(other):
     entry = beside("Raphael", other).entries[1]
-    assert (entry.artist, entry.role, entry.relation) == (other, "comparative", other in FOLLOWERS)
+    assert (entry.artist, entry.role, bool(entry.relation)) == (other, "comparative", other in FOLLOWERS)
 
 
 @pytest.mark.parametrize(
@@ -96,3 +96,40 @@ def test_an_unknown_or_empty_artist_is_told_who_is_there():
         'No work is by "Rafael". Did you mean "Raphael"? The collection has "Raphael" and "Titian".'
     )
     assert problem(read(TWO, artist=" ")).endswith('--artist. The collection has "Raphael" and "Titian".')
+
+
+def related(artist, relation, use=""):
+    return read(
+        as_csv(
+            [("file", "artist", "relation", "use"), ("a.jpg", "Raphael"), ("b.jpg", artist, relation, use)]
+        )
+    )
+
+
+@pytest.mark.parametrize(
+    ("artist", "cell", "relation"),
+    [
+        ("Studio of Raphael", "", "workshop"),
+        ("Raphael (replica)", "", "copy"),
+        ("pupil of Raphael", "", "pupil"),
+        ("imitator of Raphael", "", "follower"),
+        ("fake Raphael", "", "forgery"),
+        ("Workshop of Titian", "", ""),
+        ("Giulio Romano", "Pupil ", "pupil"),
+        ("Workshop of Raphael", "copy", "copy"),
+    ],
+)
+def test_a_relation_comes_from_its_column_or_else_the_wording_and_controls_have_it_too(
+    artist, cell, relation
+):
+    entries = [related(artist, cell, use).entries[1] for use in ("", "control")]
+    assert [(entry.role, entry.relation) for entry in entries] == [
+        ("comparative", relation),
+        ("control", relation),
+    ]
+
+
+@pytest.mark.parametrize(("artist", "cell"), [("Raphael", "copy"), ("", "copy"), ("Raphael?", "pupil")])
+def test_a_relation_that_cannot_hold_is_named(artist, cell):
+    line = problem(related(artist, cell))
+    assert line.startswith("works.csv, row 3: ") and "relation" in line

@@ -4,6 +4,7 @@ import re
 from difflib import SequenceMatcher
 from enum import Enum, auto
 
+from pinxit.catalogue.entries import Relation
 from pinxit.catalogue.spelling import words
 
 
@@ -16,13 +17,15 @@ DOUBT = _any_of(
     "questioned questionable zugeschrieben toegeschreven atribuido"
 )
 SHARED = _any_of("and or with und oder et ou e y en")
-FOLLOWING = _any_of(
-    "workshop studio assistants? pupils? atelier werkstatt bottega taller werkplaats "
-    "after cop(?:y|ies|yist) replicas? circle followers? school manner style imitat(?:or|ors|ion) "
-    "pastiche forger(?:y|ies) fakes? pseudo students? "
-    "apres copie entourage cercle suiveur ecole nach kopie umkreis nachfolger? schule "
-    "copia cerchia seguace scuola maniera circulo seguidor escuela naar omgeving navolger"
-)
+RELATIONS: dict[Relation, str] = {
+    "forgery": "forger(?:y|ies) fakes? ",
+    "copy": "after cop(?:y|ies|yist) replicas? apres copie nach kopie copia naar ",
+    "pupil": "pupils? students? ",
+    "workshop": "workshop studio assistants? atelier werkstatt bottega taller werkplaats ",
+    "follower": "circle followers? school manner style imitat(?:or|ors|ion) pastiche pseudo entourage cercle suiveur "
+    "ecole umkreis nachfolger? schule cerchia seguace scuola maniera circulo seguidor escuela omgeving navolger",
+}
+FOLLOWING = _any_of("".join(RELATIONS.values()))
 NAMELESS = re.compile(
     r"(?:unknown|anon\w*|unidentified|unattributed|unbekannt|inconnu|ignoto)(?: artist| painter)?"
     r"|n a|na|nan|none|null|tbd|tbc|0|"
@@ -106,6 +109,12 @@ def standing(attribution: str, artist: str) -> Standing:
     return (
         Standing.NAMESAKE if own_name and len(own_name[-1]) > 3 and own_name[-1] in name else Standing.OTHER
     )
+
+
+def relation_in(wording: str) -> Relation:
+    """The relation that a wording such as `studio of` names, if any."""
+    text = " ".join(words(wording))
+    return next((relation for relation, terms in RELATIONS.items() if _any_of(terms).search(text)), "")
 
 
 def may_mean(typed: str, attribution: str) -> bool:

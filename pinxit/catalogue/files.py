@@ -47,7 +47,8 @@ def shown(key: str) -> str:
     return unicodedata.normalize("NFC", key)
 
 
-def _loosely(path: str) -> str:
+def loosely(path: str) -> str:
+    """A path as Windows and macOS compare it."""
     return "/".join(tidy(part).casefold() for part in path.split("/"))
 
 
@@ -60,7 +61,7 @@ class Files:
         self.photographs = [key for key in self.keys if is_photograph(key)]
         self._alike = defaultdict(list)
         for key in self.keys:
-            self._alike[_loosely(key)].append(key)
+            self._alike[loosely(key)].append(key)
         self._suggestions = 0
 
     def sheet(self, stem: str) -> Stored | None:
@@ -79,7 +80,7 @@ class Files:
         """The key that a row's `file` means. Only what is in the listing is ever opened."""
         typed = row.text("file")
         path = PurePosixPath(typed.replace("\\", "/"))
-        alike = self._alike.get(_loosely(str(path)), [])
+        alike = self._alike.get(loosely(str(path)), [])
         exact = [key for key in alike if shown(key) == str(path)] or alike
         if len(exact) == 1:
             return exact[0]
@@ -132,7 +133,7 @@ class Files:
         if self._suggestions > MOST_SUGGESTIONS:
             return None
         same_stem = [
-            key for key in self.photographs if _loosely(PurePosixPath(key).stem) == _loosely(path.stem)
+            key for key in self.photographs if loosely(PurePosixPath(key).stem) == loosely(path.stem)
         ]
         return nearest(str(path), map(shown, same_stem or self.photographs), 0 if same_stem else 0.8)
 

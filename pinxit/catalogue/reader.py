@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from pinxit.catalogue.attribution import Standing, identity, may_mean, standing
+from pinxit.catalogue.attribution import Standing, identity, may_mean, relation_in, standing
+from pinxit.catalogue.columns import WORKS
+from pinxit.catalogue.dates import years
 from pinxit.catalogue.entries import Catalogue, Entry
 from pinxit.catalogue.files import Files, shown
 from pinxit.catalogue.measures import UNKNOWN, centimetres
@@ -17,8 +19,6 @@ from pinxit.storage.store import Store, Stored
 from pinxit.wording.findings import Finding
 from pinxit.wording.names import listed, quoted
 
-REQUIRED = ("file", "artist")
-OPTIONAL = ("work", "use", "title", "genre", "source", "height_cm", "width_cm")
 USES = ("control", "skip")
 
 
@@ -52,7 +52,7 @@ def _claims(files: Files, remarks: Remarks) -> list[Claim]:
     claims = []
     places: dict[str, str] = {}
     if sheet := files.sheet("works"):
-        for row in read_sheet(files.store, sheet, REQUIRED, OPTIONAL, remarks):
+        for row in read_sheet(files.store, sheet, WORKS, remarks):
             key = files.named_in(row)
             entry = _entry(row, key or "", remarks)
             if key and key in places:
@@ -97,6 +97,8 @@ def _entry(row: Row, key: str, remarks: Remarks) -> Entry | None:
         # A dash in every row must not make one work of them all.
         work=shown(key) if row.text("work").casefold() in UNKNOWN else row.text("work"),
         role="control" if use else "questioned",
+        relation=relation_in(row.text("relation")),
+        years=years(row.cells.get("date", "")),
         title=row.text("title"),
         genre=row.text("genre"),
         source=row.text("source"),
@@ -154,9 +156,15 @@ def _attributed(claims: list[Claim], artist: str, remarks: Remarks) -> list[Clai
         if stands is Standing.NAMESAKE:
             remarks.findings.append(Finding("namesake", files, {"name": name, "artist": artist}))
         for place, entry in group:
-            if stands is not Standing.UNCERTAIN:
+            if entry.relation and stands in (Standing.OWN, Standing.UNCERTAIN):
+                remarks.problems.append(
+                    f"{place}: only another painter's work has a relation. Empty the cell."
+                )
+            elif stands is not Standing.UNCERTAIN:
                 entry = replace(
-                    entry, artist=name, relation="follower" if stands is Standing.FOLLOWER else ""
+                    entry,
+                    artist=name,
+                    relation=entry.relation or (relation_in(name) if stands is Standing.FOLLOWER else ""),
                 )
                 if entry.role != "control":
                     entry = replace(entry, role="autograph" if stands is Standing.OWN else "comparative")

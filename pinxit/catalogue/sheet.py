@@ -4,17 +4,21 @@ import csv
 import io
 import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from datetime import date
 from itertools import islice
+from pathlib import PureWindowsPath
 from typing import TypeVar
 from zipfile import BadZipFile, ZipFile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from pinxit.catalogue.spelling import did_you_mean, nearest, tidy, words
+from pinxit.catalogue.columns import Columns
+from pinxit.catalogue.spelling import tidy, words
 from pinxit.catalogue.text import decode_text
 from pinxit.errors import BadInput
+from pinxit.storage.addresses import Address, normal_address, open_store
 from pinxit.storage.store import Store, Stored
 from pinxit.wording.findings import Finding
 from pinxit.wording.names import listed, quoted
@@ -24,7 +28,9 @@ MAX_SHEET_BYTES = 200_000_000  # for a workbook, unpacked
 MAX_CELLS = 20_000_000
 HEADER_WITHIN = 30  # rows: titles and notes may stand above it
 
-Cell = str | float  # a workbook's numbers stay numbers, since they are not ambiguous as "1.234" is
+Cell = (
+    str | float | date
+)  # a workbook's numbers and dates stay so, since they are not ambiguous as "1.234" is
 Grid = list[list[Cell]]
 T = TypeVar("T")
 
@@ -39,24 +45,38 @@ class Remarks:
 
 @dataclass(frozen=True)
 class Row:
-    place: str  # such as "works.csv, row 14", counted as a spreadsheet does
+    """One row below the header. Its columns go by pinxit's names for them."""
+
+    sheet: str
+    number: int  # counted as a spreadsheet does
+    header: dict[str, str]  # each column's name as it was typed
     cells: dict[str, Cell]
+    unused: dict[str, Cell]  # by the name that was typed
+
+    @property
+    def place(self) -> str:
+        return f"{self.sheet}, row {self.number}"
 
     def text(self, column: str) -> str:
-        return tidy(_as_text(self.cells.get(column, "")))
+        return _as_text(self.cells.get(column, ""))
 
-    def parse(self, column: str, read: Callable[[Cell], T], remarks: Remarks) -> T | None:
-        cell = self.cells.get(column, "")
+    def value(self, column: str) -> str | float:
+        return cell if isinstance(cell := self.cells.get(column), float) else self.text(column)
+
+    def cited(self, column: str) -> str:
+        """Such as `works.csv, row 14: height_cm "77 x 53"`."""
+        return f"{self.place}: {self.header.get(column, column)} {quoted(self.text(column))}"
+
+    def parse(self, column: str, read: Callable[[str | float], T], remarks: Remarks) -> T | None:
+        """What `read` makes of a cell. Its `ValueError` becomes a problem."""
         try:
-            return read(tidy(cell) if isinstance(cell, str) else cell)
+            return read(self.value(column))
         except ValueError as error:
-            remarks.problems.append(f"{self.place}: {column} {quoted(self.text(column))} {error}")
+            remarks.problems.append(f"{self.cited(column)} {error}")
             return None
 
 
-def read_sheet(
-    store: Store, stored: Stored, required: Sequence[str], optional: Sequence[str], remarks: Remarks
-) -> list[Row]:
+def read_sheet(store: Store, stored: Stored, columns: Columns, remarks: Remarks) -> list[Row]:
     """The rows below the header, without blank ones. Raises `BadInput` if there is no table to read."""
     name = stored.key
     _refuse_above_limit(name, stored.size)
@@ -64,37 +84,53 @@ def read_sheet(
         data = store.read(name)
     except OSError as error:
         raise BadInput(f"{name} could not be opened: {error.strerror}. Check its permissions.") from error
-    grid = (_workbook_grid if name.lower().endswith(".xlsx") else _csv_grid)(data, name, required)
-    _, start = _header(grid, required)
+    return _rows(data, name, columns, remarks)
+
+
+def read_sheet_at(address: Address, columns: Columns, remarks: Remarks) -> list[Row]:
+    """As `read_sheet`, for a file that is in no collection."""
+    address = normal_address(address)
+    name = PureWindowsPath(address).name  # which splits at either slash
+    try:
+        with open_store(address.removesuffix(name)).local(name) as path:
+            _refuse_above_limit(name, path.stat().st_size)
+            data = path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"{address} is not a file that can be opened. Give a .csv or .xlsx file.") from error
+    return _rows(data, name, columns, remarks)
+
+
+def _rows(data: bytes, name: str, columns: Columns, remarks: Remarks) -> list[Row]:
+    grid = (_workbook_grid if name.lower().endswith(".xlsx") else _csv_grid)(data, name, columns)
+    _, start = _header(grid, columns)
     if not any(grid):
         raise BadInput(f"{name} is empty. Fill it in, or delete it.")
-    header = [_column(cell) for cell in grid[start]]
     if len(grid) - start - 1 > MAX_ROWS:
         raise BadInput(f"{name} has more than {MAX_ROWS:,} rows. Keep only those of this study.")
-    _check_header(name, start + 1, grid[start], required, optional, remarks)
+    typed = [*map(_as_text, grid[start])]
+    found = columns.found_in(typed)
+    unused, problems = columns.check(typed, name, f"{name}, row {start + 1}")
+    remarks.problems += problems
+    if named := [quoted(typed[index]) for index in unused if typed[index]]:
+        remarks.findings.append(Finding("unused-columns", (), {"sheet": name, "columns": named}))
 
-    rows = []
+    header, rows = {column: typed[index] for column, index in found.items()}, []
     for number, cells in enumerate(grid[start + 1 :], start + 2):
-        place = f"{name}, row {number}"
-        if any(_as_text(cell).strip() for cell in cells[len(header) :]):
+        cells = cells + [""] * (len(typed) - len(cells))
+        known = {column: cells[index] for column, index in found.items()}
+        row = Row(name, number, header, known, {typed[i]: cells[i] for i in unused if cells[i]})
+        if any(map(_as_text, cells[len(typed) :])):
             remarks.problems.append(
-                f"{place}: there are more cells than columns. Put quotes round a value that holds a comma."
+                f"{row.place}: there are more cells than columns. Put quotes round a value that holds a comma."
             )
-        row = Row(
-            place, {c: cell for c, cell in zip(header, cells, strict=False) if c in (*required, *optional)}
-        )
-        repeats_header = all(_column(row.text(column)) == column for column in required)
-        if any(map(row.text, row.cells)) and not repeats_header:
+        repeats_header = all(words(row.text(column)) == words(header[column]) for column in columns.required)
+        if any(map(row.text, known)) and not repeats_header:
             rows.append(row)
     return rows
 
 
 def _as_text(cell: Cell) -> str:
-    return cell if isinstance(cell, str) else f"{cell:.15g}"
-
-
-def _column(cell: Cell) -> str:
-    return "_".join(words(_as_text(cell)))
+    return f"{cell:.15g}" if isinstance(cell, float) else tidy(str(cell))
 
 
 def _refuse_above_limit(name: str, size: int) -> None:
@@ -102,46 +138,14 @@ def _refuse_above_limit(name: str, size: int) -> None:
         raise BadInput(f"{name} holds more than {MAX_SHEET_BYTES // 10**6} MB. Keep only this study's rows.")
 
 
-def _header(grid: Grid, required: Sequence[str]) -> tuple[int, int]:
+def _header(grid: Grid, columns: Columns) -> tuple[int, int]:
     """How many of the required columns the likeliest header names, and its index."""
-    named = [len(set(required) & set(map(_column, cells))) for cells in grid[:HEADER_WITHIN]] or [0]
-    return max(named), named.index(max(named))
+    found = [columns.found_in([*map(_as_text, cells)]) for cells in grid[:HEADER_WITHIN]] or [{}]
+    named = [(len(each.keys() & columns.required), len(each)) for each in found]
+    return max(named)[0], named.index(max(named))
 
 
-def _check_header(
-    name: str,
-    number: int,
-    cells: list[Cell],
-    required: Sequence[str],
-    optional: Sequence[str],
-    remarks: Remarks,
-) -> None:
-    place, known = f"{name}, row {number}", (*required, *optional)
-    header, typed = [*map(_column, cells)], {_column(cell): quoted(tidy(_as_text(cell))) for cell in cells}
-    others = [column for column in header if column and column not in known]
-    unusable = [
-        f"{place}: there are two columns {quoted(c)}. Keep one." for c in known if header.count(c) > 1
-    ]
-    for column in (column for column in known if column not in header):
-        slip = nearest(column, others, 0.6 if column in required else 0.7)
-        if slip:
-            others.remove(slip)
-            (unusable if column in required else remarks.problems).append(
-                f"{place}: the column {typed[slip]} is not known. {did_you_mean(column)} If not, give it a "
-                "name that is less like it."
-            )
-        elif column in required:
-            unusable.append(
-                f"{name} has no column {quoted(column)}. Its header must name {', '.join(required)}."
-            )
-    if unusable:
-        raise BadInput(*unusable)
-    if others:
-        facts = {"sheet": name, "columns": [typed[column] for column in others]}
-        remarks.findings.append(Finding("unused-columns", (), facts))
-
-
-def _csv_grid(data: bytes, name: str, required: Sequence[str]) -> Grid:
+def _csv_grid(data: bytes, name: str, columns: Columns) -> Grid:
     text = decode_text(data, name)
 
     def records(delimiter: str, strict: bool) -> Iterator[list]:
@@ -152,7 +156,7 @@ def _csv_grid(data: bytes, name: str, required: Sequence[str]) -> Grid:
     grid: Grid = []
     try:
         delimiter = max(
-            ",;\t|", key=lambda d: _header(list(islice(records(d, False), HEADER_WITHIN)), required)[0]
+            ",;\t|", key=lambda d: _header(list(islice(records(d, False), HEADER_WITHIN)), columns)[0]
         )
         # Strictly, since an open quote would swallow the rows below it without a sound.
         for cells in islice(records(delimiter, True), HEADER_WITHIN + MAX_ROWS + 1):
@@ -165,7 +169,7 @@ def _csv_grid(data: bytes, name: str, required: Sequence[str]) -> Grid:
     return grid
 
 
-def _workbook_grid(data: bytes, name: str, required: Sequence[str]) -> Grid:
+def _workbook_grid(data: bytes, name: str, columns: Columns) -> Grid:
     try:
         _refuse_huge_workbook(ZipFile(io.BytesIO(data)), name)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -177,10 +181,10 @@ def _workbook_grid(data: bytes, name: str, required: Sequence[str]) -> Grid:
         raise BadInput(
             f"{name} is not a workbook that can be read. Save it again, with no password."
         ) from error
-    tables = [title for title, grid in grids.items() if _header(grid, required)[0] == len(required)]
+    tables = [title for title, grid in grids.items() if _header(grid, columns)[0] == len(columns.required)]
     if len(tables) > 1:
         raise BadInput(f"{name} has a table on several sheets: {listed(map(quoted, tables))}. Keep one.")
-    return max(grids.values(), key=lambda grid: _header(grid, required)[0], default=[])
+    return max(grids.values(), key=lambda grid: _header(grid, columns)[0], default=[])
 
 
 def _refuse_huge_workbook(archive: ZipFile, name: str) -> None:
@@ -198,7 +202,7 @@ def _refuse_huge_workbook(archive: ZipFile, name: str) -> None:
 
 def _sheet_grid(sheet: CalamineSheet) -> Grid:
     grid: Grid = [
-        [cell if isinstance(cell, float) else str(cell) for cell in cells]
+        [cell if isinstance(cell, float | date) else str(cell) for cell in cells]
         for cells in sheet.to_python(skip_empty_area=False, nrows=HEADER_WITHIN + MAX_ROWS + 1)
     ]
     # An artist in a cell merged down several rows is the artist of each.

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
+from itertools import takewhile
+from operator import eq
 
 from pinxit.wording.names import quoted
 
@@ -14,10 +17,27 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
+def folded(text: str) -> str:
+    """Without letter case or accents."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", tidy(text)).casefold())
+
+
+@lru_cache(maxsize=10_000)
 def words(text: str) -> tuple[str, ...]:
     """Without letter case, accents or punctuation."""
-    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", tidy(text)).casefold())
-    return tuple("".join(" " if unicodedata.category(c)[0] in "PSZC" else c for c in bare).split())
+    return tuple("".join(" " if unicodedata.category(c)[0] in "PSZC" else c for c in folded(text)).split())
+
+
+def shared_start(first: Sequence[str], second: Sequence[str]) -> int:
+    """The length of the longest common prefix."""
+    return len([*takewhile(bool, map(eq, first, second))])
+
+
+def is_slip(typed: str, meant: str) -> bool:
+    """Whether one letter, not the first, is missing, added, wrong, or swapped with the next."""
+    same = shared_start(typed, meant)
+    a, b = typed[same:], meant[same:]
+    return same > 0 and (a[1:] in (b, b[1:]) or a == b[1:] or a[1::-1] + a[2:] == b)
 
 
 def nearest(typed: str, choices: Iterable[str], cutoff: float = 0.75) -> str | None:
