@@ -9,6 +9,7 @@ from prefect import get_run_logger, runtime
 from prefect.context import TagsContext
 from prefect.states import Failed, State
 
+from pinxit.cache.stage import recomputing
 from pinxit.errors import BadInput, Failure
 
 P = ParamSpec("P")
@@ -23,7 +24,7 @@ def without_traceback(work: Callable[P, R]) -> Callable[P, R]:
         outcome: Any
         try:
             with TagsContext():  # a task with the flow's tags would cost a request to the server
-                outcome = work(*args, **kwargs)
+                outcome = recomputing(work)(*args, **kwargs)
         except (BadInput, Failure) as error:
             get_run_logger().error("%s", error)
             outcome = Failed(data=error, message=str(error))

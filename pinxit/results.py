@@ -2,11 +2,11 @@
 
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -14,15 +14,18 @@ from numpy.typing import NDArray
 
 from pinxit.cache.step import adapter
 from pinxit.errors import BadInput
+from pinxit.runs.files import NotInRun, RunFiles, damaged
 from pinxit.runs.manifest import Manifest
 from pinxit.runs.migrations import FORMAT, migrated
 from pinxit.stages.ingest import read_preview
 from pinxit.stages.passages import Passage
 from pinxit.storage.addresses import Address, open_store
+from pinxit.storage.pointers import LATEST, RUNS, read_pointer, write_pointer
 from pinxit.storage.store import Store
 from pinxit.wording.names import file_slug
 
-LATEST, RUNS, KEPT = "latest.json", "runs", "kept"
+T = TypeVar("T")
+RECORD, KEPT = "run.json", "kept"
 CACHE_KEYS, REPLAYS = "cache-keys.txt", "replays"
 IS_REFERENCE = pl.col("role").is_in(["autograph", "comparative"])  # of a row of the scores
 
@@ -49,43 +52,63 @@ def as_json(content: Mapping[str, Any]) -> bytes:
 
 @dataclass(frozen=True)
 class Run:
-    """One run's files, each read when first asked for."""
+    """One run's files, each read and verified when first asked for. A damaged one raises BadInput."""
 
     results: Store
     id: str
+    draft: bytes = field(default=b"", compare=False, repr=False)  # its run.json, until that is written
+
+    @cached_property
+    def store(self) -> RunFiles:
+        return RunFiles.at(self.results.inside(f"{RUNS}/{self.id}"))
 
     @property
-    def store(self) -> Store:
-        return self.results.inside(f"{RUNS}/{self.id}")
-
-    @property
-    def kept(self) -> Store:
+    def kept(self) -> RunFiles:
         """Its models, previews and signatures, so that it outlives the cache."""
         return self.store.inside(KEPT)
 
+    def parsed(self, key: str, parse: Callable[[bytes], T]) -> T:
+        """What one of its files holds. In format 1, a failure to parse it is the only sign of damage."""
+        try:
+            return parse(self.store.read(key))
+        except (ValueError, LookupError, TypeError, pl.exceptions.PolarsError):
+            raise BadInput(damaged(self.store.address_of(key))) from None
+
     @cached_property
     def record(self) -> Manifest:
-        content = json.loads(self.store.read("run.json"))
+        if self.draft:
+            return Manifest.model_validate_json(self.draft)
+        try:
+            return self.parsed(RECORD, self._manifest)
+        except BadInput:
+            with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
+                self._require_known(json.loads(self.store.raw.read(RECORD)))  # its checksums may differ too
+            raise
+
+    def _manifest(self, data: bytes) -> Manifest:
+        self._require_known(content := json.loads(data))
+        return Manifest.model_validate(migrated(content))
+
+    def _require_known(self, content: Mapping[str, Any]) -> None:
         if content["format"] > FORMAT:
             raise BadInput(f"{self.store.address} was written by a later pinxit. Upgrade to read it.")
-        return Manifest.model_validate(migrated(content))
 
     @cached_property
     def scores(self) -> pl.DataFrame:
-        return pl.read_parquet(self.store.read("scores.parquet"))
+        return self.parsed("scores.parquet", pl.read_parquet)
 
     @cached_property
     def patches(self) -> pl.DataFrame:
-        return pl.read_parquet(self.store.read("patches.parquet"))
+        return self.parsed("patches.parquet", pl.read_parquet)
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
-        return json.loads(self.store.read("metrics.json"))
+        return self.parsed("metrics.json", json.loads)
 
     @cached_property
     def passages(self) -> dict[str, list[Passage]]:
         """By file. Empty unless dense-probe was among the methods."""
-        return adapter(dict[str, list[Passage]]).validate_json(self.store.read("passages.json"))
+        return self.parsed("passages.json", adapter(dict[str, list[Passage]]).validate_json)
 
     def preview(self, file: str) -> NDArray[np.uint8]:
         """It shows the photograph's `frame`."""
@@ -93,22 +116,28 @@ class Run:
 
 
 def pointed_to(results: Store, pointer: str = LATEST) -> Run | None:
-    try:
-        return Run(results, json.loads(results.read(pointer))["run"].removeprefix(f"{RUNS}/"))
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+    """The run that a pointer names, to compare another with. None unless its record and scores can be read."""
+    if run_id := read_pointer(results, pointer):
+        with suppress(BadInput):
+            if (run := Run(results, run_id)).record and run.scores.width:
+                return run
+    return None
 
 
 def point_to(run: Run, pointer: str = LATEST) -> None:
-    run.results.write(pointer, as_json({"run": f"{RUNS}/{run.id}"}))
+    write_pointer(run.results, run.id, pointer)
 
 
 def open_run(address: Address) -> Run:
     """The latest run in a results folder, or the very run that the address names."""
     store = open_store(address)
     results, _, run_id = store.address.rpartition(f"/{RUNS}/")
-    run = pointed_to(store) or (Run(open_store(results), run_id) if results and "/" not in run_id else None)
-    with suppress(FileNotFoundError):
-        if run and run.record:
-            return run
+    if (latest := read_pointer(store)) == "":
+        raise BadInput(
+            f"{store.address_of(LATEST)} is damaged. Run the study again, or name a run: {store.address_of(RUNS)}/ID."
+        )
+    if latest or (results and "/" not in run_id):
+        with suppress(NotInRun):
+            if (run := Run(store, latest) if latest else Run(open_store(results), run_id)).record:
+                return run
     raise BadInput(f"{store.address} holds no finished run. Give the --out of `pinxit run`.")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from pinxit.cache.machine import inspect_machine
-from pinxit.cache.stage import in_threads, running
+from pinxit.cache.stage import in_threads, recomputing, running
 from pinxit.methods.method import Method
 from pinxit.results import Run
 from pinxit.settings.request import Request
@@ -20,6 +20,7 @@ from pinxit.stages.train import plan_folds, plan_training
 from pinxit.storage.addresses import Address
 
 
+@recomputing
 def run_study(
     collection: Address,
     artist: str = "",

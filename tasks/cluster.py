@@ -18,6 +18,7 @@ from prefect.context import SettingsContext, get_settings_context
 from prefect_dask.task_runners import DaskTaskRunner, PrefectDaskFuture
 
 from pinxit.errors import BadInput, Failure
+from pinxit.storage.addresses import open_store
 from pinxit.storage.folder import Folder
 
 ON_GPU = {"inspect machine", "tile", "train", "predict"}
@@ -77,8 +78,8 @@ class Cluster(DaskTaskRunner):
             raise Failure(f"{LOST} {RESUME}")
         if "step" in parameters:
             step = parameters["step"].unwrap()
-            if isinstance(step.cache, Folder):
-                step.cache.root.mkdir(parents=True, exist_ok=True)  # for workers to look for
+            if isinstance(cache := open_store(step.cache.address), Folder):
+                cache.root.mkdir(parents=True, exist_ok=True)  # for workers to look for
             parameters = {"step": Remote(step)}
         with _WithoutSecrets.model_construct(**dict(get_settings_context())):
             future = self.client.submit(

@@ -10,6 +10,7 @@ from prefect.client.schemas.objects import State, TaskRun
 from prefect.states import Cancelled
 from prefect.utilities.annotations import quote
 
+from pinxit.cache.entries import Damaged
 from pinxit.cache.stage import Stage, as_finished
 from pinxit.cache.step import Step
 from pinxit.errors import BadInput
@@ -18,7 +19,7 @@ T = TypeVar("T")
 
 
 def _worth_retrying(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> bool:
-    return not isinstance(state.data, BadInput)
+    return not isinstance(state.data, BadInput | Damaged)
 
 
 @task(

@@ -13,7 +13,9 @@ from pinxit.cache.machine import inspect_machine
 from pinxit.cache.step import Step
 from pinxit.errors import BadInput
 from pinxit.stages.tile import TilePhotograph
+from pinxit.storage.addresses import open_store
 from pinxit.storage.folder import Folder
+from pinxit.storage.store import Store
 
 
 def _software() -> dict[str, str]:
@@ -44,7 +46,7 @@ class Remote:
     def _problem(self) -> str:
         if others := [name for name, ours in SOFTWARE.items() if self.software.get(name) != ours]:
             return f"has another {' and '.join(others)} than the flow. Install the same, and restart it."
-        for store in vars(self.step).values():
+        for store in (open_store(v.address) for v in vars(self.step).values() if isinstance(v, Store)):
             if isinstance(store, Folder) and not store.root.is_dir():
                 return (
                     f"cannot see {store.address}. Use s3:// addresses, or a folder that every worker mounts."

@@ -1,8 +1,10 @@
 import shutil
 import threading
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from pinxit.cache.entries import Cache
 from pinxit.cache.stage import CACHE, running
 from pinxit.demo.collection import BY_MASTER
 from pinxit.errors import BadInput
@@ -15,7 +17,10 @@ from pinxit.settings.request import Request
 from pinxit.settings.study import read_study
 from pinxit.storage import leases
 from pinxit.storage.addresses import open_store
+from pinxit.storage.folder import Folder
 from pinxit.storage.leases import PRUNING, leased
+from pinxit.storage.pointers import RUN_ID_FORMAT
+from pinxit.storage.store import Stored
 from studies import run_study
 from unattended import toy_collection
 
@@ -133,3 +138,36 @@ def test_a_folder_that_is_not_results_is_refused(results, runs, tmp_path):
     for address in (str(tmp_path), open_run(results.address).store.address):
         with pytest.raises(BadInput):
             prune(address, keep=1)
+
+
+def test_files_of_new_kinds_go_with_their_run_or_entry_also_when_that_was_cut_short(results, runs):
+    cache, (whole, cut_short) = Cache.at(results.inside(CACHE)), (f"rank/{n * 32}" for n in "01")
+    cache.write_entry(whole, b"1", {".parts.npz": b"new"})
+    cache.write(f"{cut_short}.parts.npz", b"new")
+    for run in (runs[0], LATER):
+        Run(results, run).store.write_all({"parts.csv": b"new", "tables/ranks.json": b"new"})
+    results.write(key := f"runs/{runs[-1]}/run.json", results.read(key))  # published since
+    prune(results.address, keep=1)
+    assert (remaining(results), cache.list("rank")) == (runs[3:], {})
+
+
+def test_a_run_that_failed_does_not_count_towards_those_kept(history, results, runs, monkeypatch):
+    monkeypatch.setattr("pinxit.stages.publish.render_report", lambda run: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        run_study(history[0] / "collection", results.address)
+    assert prune(results.address, keep=2).kept == remaining(results) == runs[2:]
+
+
+def test_a_run_from_a_fast_clock_is_not_the_newest_for_ever(results, runs):
+    (results.root / "runs" / runs[0]).rename(results.root / "runs" / LATER)
+    now = datetime.now(UTC) + timedelta(milliseconds=1)
+    (results.root / "runs" / runs[1]).rename(results.root / "runs" / (since := now.strftime(RUN_ID_FORMAT)))
+    results.write(key := f"runs/{since}/run.json", results.read(key))
+    assert prune(results.address, keep=1).kept == [runs[3], since]
+
+
+def test_a_lease_dated_in_the_future_neither_lasts_nor_outdates_the_others(tmp_path, monkeypatch):
+    dates = {"own.pruning": 1000, "live.running": 990, "dead.running": 10, "ahead.running": 10**9}
+    listing = {f"signs/{name}": Stored(name, 0, "", date) for name, date in dates.items()}
+    monkeypatch.setattr(Folder, "list", lambda *_: listing)
+    assert leases.live_leases(open_store(tmp_path), leases.RUNNING, "own.pruning") == {"live"}

@@ -1,34 +1,70 @@
-import threading
-import time
+from dataclasses import dataclass, field
 
-from pinxit.runs.uploads import settles
+import pytest
 
+from pinxit.runs import uploads
+from pinxit.runs.uploads import MOST_WAITS, seconds_since_change, settles
+from pinxit.storage.store import Stored
 
-def test_a_finished_upload_is_waited_out_and_an_old_one_is_not(tmp_path):
-    (tmp_path / "a.jpg").write_bytes(b"whole")
-    written = time.time()
-    assert settles(str(tmp_path), "", quiet=0.3)
-    assert time.time() - written > 0.25
-    started = time.time()
-    assert settles(str(tmp_path), "", quiet=0.25)
-    assert time.time() - started < 0.25
+YEAR = 365 * 86400
 
 
-def test_a_file_that_keeps_growing_is_passed_over_but_results_beside_it_do_not_count(tmp_path):
+@dataclass
+class Upload:
+    """Stands in for the clock, and for a collection into which a file comes at each of `arrivals`."""
+
+    arrivals: list[float] = field(default_factory=list)
+    misdated: float = 0  # how far ahead the first file's date is
+    now: float = 0
+
+    def time(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+    def listing(self, collection, out):
+        dates = [
+            at + (self.misdated if n == 0 else 0) for n, at in enumerate(self.arrivals) if at <= self.now
+        ]
+        return {str(number): Stored(str(number), 1, "", at) for number, at in enumerate(dates)}
+
+
+@pytest.fixture
+def upload(monkeypatch):
+    monkeypatch.setattr(uploads, "time", upload := Upload())
+    monkeypatch.setattr(uploads, "list_collection", upload.listing)
+    return upload
+
+
+@pytest.mark.parametrize(("arrivals", "waited"), [([-61], 0), ([-20], 40), ([-20, 30], 90)])
+def test_an_upload_is_over_once_it_has_been_quiet(upload, arrivals, waited):
+    upload.arrivals = arrivals
+    assert settles("", "", quiet=60)
+    assert upload.now == waited
+
+
+def test_files_that_keep_coming_are_given_up_on(upload):
+    upload.arrivals = list(range(0, 1000, 10))
+    assert not settles("", "", quiet=60)
+    assert upload.now == 60 * MOST_WAITS
+
+
+def test_a_file_dated_in_the_future_does_not_keep_a_collection_new(upload):
+    upload.arrivals, upload.misdated = [-9000, -5000], YEAR
+    assert seconds_since_change("", "") == 5000
+    assert settles("", "", quiet=60) and upload.now == 0
+
+
+def test_results_written_among_the_photographs_are_no_upload(tmp_path, monkeypatch):
     (tmp_path / "results").mkdir()
     (tmp_path / "a.jpg").write_bytes(b"whole")
-    (growing := tmp_path / "results" / "b.tif").touch()
-    over = threading.Event()
 
-    def upload():
-        with growing.open("ab", buffering=0) as file:
-            while not over.wait(0.005):
-                file.write(b"more")
+    def write_more(seconds):
+        with (tmp_path / "results" / "b.tif").open("ab") as file:
+            file.write(b"more")
 
-    (thread := threading.Thread(target=upload)).start()
-    try:
-        assert not settles(str(tmp_path), "", quiet=0.3)
-        assert settles(str(tmp_path), str(growing.parent), quiet=0.3)
-    finally:
-        over.set()
-        thread.join()
+    monkeypatch.setattr(uploads, "time", clock := Upload(now=(tmp_path / "a.jpg").stat().st_mtime))
+    monkeypatch.setattr(clock, "sleep", write_more)
+    assert not settles(str(tmp_path), "", quiet=60)
+    assert settles(str(tmp_path), str(tmp_path / "results"), quiet=60)

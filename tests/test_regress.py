@@ -5,7 +5,7 @@ import pytest
 
 from pinxit.cache.stage import in_threads
 from pinxit.demo.collection import BY_BOTH, BY_MASTER, BY_WORKSHOP, WORKSHOP
-from pinxit.errors import BadInput
+from pinxit.errors import BadInput, Failure
 from pinxit.runs.acceptance import accept, accepted_run
 from pinxit.runs.replay import replaying
 from pinxit.stages.audit import audit_collection
@@ -108,3 +108,10 @@ def test_with_nothing_accepted_the_message_gives_the_command(approved, tmp_path)
     (tmp_path / "accepted.json").unlink()
     with pytest.raises(BadInput, match=f"pinxit accept {tmp_path}$"):
         accepted_run(str(tmp_path))
+
+
+def test_a_collection_that_is_gone_is_a_failure_and_not_bad_input(collection, accepted):
+    shutil.rmtree(collection)
+    collection.mkdir()
+    with pytest.raises(Failure, match=r"could not be replayed.* is empty or does not exist"):
+        replay(accepted)

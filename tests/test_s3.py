@@ -10,6 +10,7 @@ from boto3.s3.transfer import TransferConfig
 from botocore.stub import Stubber
 
 from benchmarks.faulty_s3 import faulty_s3
+from pinxit.cache.entries import Cache, Damaged
 from pinxit.errors import BadInput, Failure
 from pinxit.results import open_run
 from pinxit.storage import s3
@@ -187,3 +188,16 @@ def test_a_study_outlasts_faults_and_an_outage_leaves_earlier_results_whole(
     proxy.faults = iter([])
     assert open_run(bucket).id == earlier.id
     assert open_run(bucket).scores.equals(sound.scores)
+
+
+def test_the_server_copies_a_cached_file_only_if_it_is_the_one_that_was_written(bucket, proxy):
+    raw, run = open_store(f"{bucket}/cache"), open_store(f"{bucket}/run")
+    (cache := Cache.at(raw)).write_entry("fit/a", b"1", {".bin": PAINT})
+    proxy.requests.clear()
+    run.copy(cache, "fit/a.bin", "model")
+    assert [request.split()[0] for request in proxy.requests] == ["PUT"]
+    assert run.read("model") == PAINT
+    for harm in (lambda: raw.write("fit/a.bin", PAINT[:-1]), lambda: raw.delete("fit/a.bin")):
+        harm()
+        with pytest.raises(Damaged):
+            run.copy(cache, "fit/a.bin", "model")

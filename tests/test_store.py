@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from pinxit.cache.entries import Cache
 from pinxit.errors import BadInput, Failure
 from pinxit.results import open_run
 from pinxit.storage.addresses import open_store
@@ -179,3 +180,30 @@ def test_reading_ahead_keeps_the_order_and_holds_little():
         assert result == 1 - taken
         assert len(asked) <= taken + PREFETCHED
     assert taken == 100
+
+
+def test_a_write_outlasts_a_delete_that_removes_its_folder(tmp_path, monkeypatch):
+    store, mkdir, races = open_store(tmp_path), Path.mkdir, iter(range(3))
+
+    def raced(path, *arguments, **options):
+        mkdir(path, *arguments, **options)
+        if next(races, None) is not None:
+            store.delete("signs/another")
+
+    monkeypatch.setattr(Path, "mkdir", raced)
+    store.write("signs/mine", b"here")
+    assert store.read("signs/mine") == b"here"
+
+
+def test_a_file_is_flushed_before_it_gets_its_name_but_the_cache_is_not(tmp_path, monkeypatch):
+    store, names = open_store(tmp_path), []
+    monkeypatch.setattr(os, "fsync", lambda _: names.append([path.suffix for path in tmp_path.iterdir()]))
+    store.write("latest.json", b"{}")
+    Cache.at(store).write_entry("fit/a", b"1", {".bin": b"2"})
+    assert names == [[".partial"], [".json"]]
+
+
+def test_a_file_dated_in_the_future_is_as_old_as_its_arrival(tmp_path):
+    (path := tmp_path / "a.jpg").touch()
+    os.utime(path, (2**32, 2**32))
+    assert open_store(tmp_path).list()["a.jpg"].modified == path.stat().st_ctime

@@ -7,17 +7,22 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import wraps
 from queue import Empty, SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from pinxit import progress
+from pinxit.cache.entries import Cache, Damaged, NoResult, entry_of
 from pinxit.cache.step import Step
+from pinxit.errors import Failure
 from pinxit.storage.addresses import open_store
 from pinxit.storage.leases import PRUNING, RUNNING, leased, live_leases
+from pinxit.storage.pointers import RUN_ID_FORMAT, read_pointer
 from pinxit.storage.store import Store, concurrently
 
+P = ParamSpec("P")
 T = TypeVar("T")
 CACHE = "cache"
 THREADS = 8  # steps under way at once, of which most may be waiting for a distant store
@@ -35,20 +40,50 @@ class Ledger:
     """A run in progress: its cache, and the steps that it has computed or reused."""
 
     cache: Store
-    id: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f"))  # sorts by time
+    id: str = field(default_factory=lambda: datetime.now(UTC).strftime(RUN_ID_FORMAT))
     started: float = field(default_factory=time.monotonic)
     tallies: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
     keys: set[str] = field(default_factory=set)  # all that were used, so that `prune` can spare them
+    follows: str | None = None  # the id of the run that was the latest when this began
 
 
 @contextmanager
 def running(results: str) -> Iterator[Ledger]:
     """A ledger on the cache of these results. Pruning keeps away meanwhile; one that has begun is waited for."""
-    ledger = Ledger(open_store(results).inside(CACHE))
-    with leased(ledger.cache, ledger.id + RUNNING):
-        while live_leases(ledger.cache, PRUNING):
+    store = open_store(results)
+    ledger = Ledger(cache := Cache.at(store.inside(CACHE)), follows=read_pointer(store))
+    with leased(cache, lease := ledger.id + RUNNING):
+        while live_leases(cache, PRUNING, lease):
             time.sleep(1)
-        yield ledger
+        try:
+            yield ledger
+        except Damaged as damage:  # It seldom comes alone, and each find would cost another start.
+            cache.discard_damaged({entry_of(damage.args[1])[0], *ledger.keys})
+            raise
+
+
+def recomputing(work: Callable[P, T]) -> Callable[P, T]:
+    """Start a function again when it meets damage in the cache. It then resumes, as after any interruption.
+
+    Its `running` block has discarded the damaged entries, so they are all that is computed twice.
+    """
+
+    @wraps(work)
+    def restarted(*args: P.args, **kwargs: P.kwargs) -> T:
+        met = set()
+        while True:
+            try:
+                return work(*args, **kwargs)
+            except Damaged as damage:
+                cache, key = damage.args
+                if key in met:
+                    raise Failure(
+                        f"{cache}/{key} was computed again, and still does not read as it was written. "
+                        "Check the disk, and that nothing else changes the cache."
+                    ) from None
+                met.add(key)
+
+    return restarted
 
 
 @dataclass(eq=False)
@@ -69,7 +104,7 @@ class Stage(Generic[T]):
             return
         started, kind = time.monotonic(), self.steps[0].stage
         stored, distinct = self.ledger.cache.list(kind), {step.key: step for step in self.steps}
-        self._read([step for key, step in distinct.items() if f"{key}.json" in stored])
+        concurrently(self._recall, [step for key, step in distinct.items() if f"{key}.json" in stored])
         missing = [
             step
             for key, step in distinct.items()
@@ -81,7 +116,7 @@ class Stage(Generic[T]):
         # The steps fill the cores between them. Sharing numpy's own threads, they would take twice as long.
         with ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1):
             yield missing, computed
-        self._read(missing)
+        self._results |= concurrently(lambda step: (step.key, step.result()), missing)
         self.ledger.keys.update(distinct, *(step.uses(self._results[key]) for key, step in distinct.items()))
         tally = self.ledger.tallies[kind]
         tally.computed += sum(computed)
@@ -92,8 +127,9 @@ class Stage(Generic[T]):
         """What the stage has made, once its missing steps have been run."""
         return self.gather([self._results[step.key] for step in self.steps])
 
-    def _read(self, steps: Sequence[Step[Any]]) -> None:
-        self._results |= concurrently(lambda step: (step.key, step.result()), steps)
+    def _recall(self, step: Step[Any]) -> None:
+        with suppress(NoResult):
+            self._results[step.key] = step.result()
 
 
 def as_finished(futures: Sequence[Any]) -> Iterator[bool]:

@@ -1,7 +1,6 @@
 """A step is one piece of work whose output is stored under a key made of its inputs."""
 
 import hashlib
-import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterable, Mapping
@@ -12,11 +11,12 @@ from typing import Any, ClassVar, Generic, TypeVar
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
+from pinxit.cores import usable_cores
 from pinxit.storage.store import Store
 
 T = TypeVar("T")
 # Held for the part of a step that takes cores and memory.
-computing = threading.Semaphore((os.cpu_count() or 1) + 1)
+computing = threading.Semaphore(usable_cores() + 1)
 adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
@@ -26,8 +26,7 @@ def digest(*inputs: object) -> str:
 
 def write_whole(cache: Store, key: str, result: object, attachments: Mapping[str, bytes]) -> None:
     """Store files under one key with these suffixes, and last the result, which marks them as whole."""
-    for suffix, data in {**attachments, ".json": to_json(result)}.items():
-        cache.write(key + suffix, data)
+    cache.write_entry(key, to_json(result), attachments)
 
 
 @dataclass(frozen=True, eq=False)

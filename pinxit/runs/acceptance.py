@@ -3,8 +3,9 @@
 from pathlib import PurePosixPath
 
 from pinxit.errors import BadInput
-from pinxit.results import Run, open_run, point_to, pointed_to
+from pinxit.results import Run, open_run, point_to
 from pinxit.storage.addresses import open_store
+from pinxit.storage.pointers import read_pointer
 from pinxit.storage.store import Store
 
 ACCEPTED, EVER_ACCEPTED = "accepted.json", "accepted"
@@ -20,7 +21,12 @@ def accept(address: str) -> Run:
 
 def accepted_run(results: str) -> Run:
     store = open_store(results)
-    if not (run := pointed_to(store, ACCEPTED)):
+    if (run_id := read_pointer(store, ACCEPTED)) == "":
+        raise BadInput(
+            f"{store.address_of(ACCEPTED)} is damaged. Accept the run again. "
+            f"{store.address_of(EVER_ACCEPTED)} lists those that ever were."
+        )
+    if not run_id:
         run = open_run(results)  # which says so, if there is not even a run
         if run.results.address != store.address:
             raise BadInput(f"{store.address} is one run. Give its results folder, {run.results.address}.")
@@ -28,7 +34,7 @@ def accepted_run(results: str) -> Run:
             f"No run in {store.address} has been accepted, so there is nothing to compare with. "
             f"Read the report, and then: pinxit accept {store.address}"
         )
-    return open_run(run.store.address)
+    return open_run(Run(store, run_id).store.address)
 
 
 def ever_accepted(results: Store) -> set[str]:

@@ -96,8 +96,8 @@ def replaying(accepted: Run, tolerance: float | None = None) -> Iterator[tuple[R
             empty = replace(ledger, cache=ledger.cache.inside(folder))
             yield regression, open_collection(study, empty, accepted.record.catalogue)
         except BadInput as error:
-            if not regression.faults:
-                raise
+            if not regression.faults:  # such as a collection that is gone: the check itself has failed
+                raise Failure(f"Run {accepted.id} could not be replayed. {error}") from None
             regression.faults += error.args  # what the lost photographs have led to
         finally:
             with suppress(BadInput, Failure):  # left for `prune`, rather than hide the outcome

@@ -1,5 +1,6 @@
 """Telling whether a collection is still being uploaded."""
 
+import math
 import time
 from collections.abc import Mapping
 
@@ -7,10 +8,13 @@ from pinxit.settings.study import list_collection
 from pinxit.storage.store import Stored
 
 MOST_WAITS = 5
+SKEW_SECONDS = 900  # the most by which S3 lets a clock differ from its own
 
 
 def _age(listing: Mapping[str, Stored]) -> float:
-    return time.time() - max(stored.modified for stored in listing.values())
+    """Seconds since the last change. A date in the future tells nothing of when its file came."""
+    ages = (time.time() - stored.modified for stored in listing.values())
+    return min((age for age in ages if age > -SKEW_SECONDS), default=math.inf)
 
 
 def seconds_since_change(collection: str, out: str) -> float:

@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from time import monotonic
@@ -11,14 +12,16 @@ from pydantic_core import to_json
 
 from pinxit import progress
 from pinxit.cache.code_version import library_versions
+from pinxit.cache.entries import Damaged
 from pinxit.cache.machine import Machine
-from pinxit.cache.stage import Stage, in_threads
+from pinxit.cache.stage import Ledger, Stage, in_threads
 from pinxit.drawing.plots import roc_plot
 from pinxit.evidence.splits import FINAL
 from pinxit.report.page import render_report
 from pinxit.results import (
     CACHE_KEYS,
     KEPT,
+    RECORD,
     Run,
     as_csv,
     as_json,
@@ -35,6 +38,7 @@ from pinxit.stages.ingest import PREVIEW, SIGNATURE
 from pinxit.stages.passages import Passage, Passages
 from pinxit.stages.train import MODEL
 from pinxit.storage.addresses import open_store
+from pinxit.storage.pointers import RUNS, read_pointer
 from pinxit.storage.store import concurrently
 from pinxit.wording.findings import Finding
 
@@ -75,24 +79,37 @@ def publish_run(audited: AuditedCollection, results: Sequence[MethodResult]) -> 
     }
 
     progress.tell(progress.Begun("Writing the results", 1))
-    concurrently(lambda key: run.store.copy(ledger.cache, copies[key], key), copies)
-    concurrently(lambda key: run.store.write(key, files[key]), files)
+    _write_files(run, ledger, copies, files)
     changes = None
     if before := pointed_to(run.results):
         changes = Changes(
             before.id, input_changes(before.record, study, audited), moves(before.scores, scores)
         )
     findings += disagreements(scores)
-    record_json = _record(
-        audited, results[0].predicted.tiled.machine, methods, findings, changes
-    ).model_dump_json(indent=1)
-    run.store.write("run.json", record_json.encode())
-    run.store.write("report.html", render_report(run).encode())
-    # A slow run that began on older inputs must not displace one that began after it.
-    if not (latest := pointed_to(run.results)) or latest.id < run.id:
-        point_to(run)
+    manifest = _record(audited, results[0].predicted.tiled.machine, methods, findings, changes)
+    _finish(run, ledger, manifest)
     progress.tell(progress.Advanced())
     return run
+
+
+def _write_files(run: Run, ledger: Ledger, copies: Mapping[str, str], files: Mapping[str, bytes]) -> None:
+    try:
+        run.store.copy_all(ledger.cache, copies)
+    except Damaged:  # the study starts again, under another id
+        concurrently(run.results.delete, run.results.list(f"{RUNS}/{run.id}"))
+        raise
+    run.store.write_all(files)
+
+
+def _finish(run: Run, ledger: Ledger, manifest: Manifest) -> None:
+    """The report; then run.json, which marks the run as finished; and last the pointer."""
+    record = manifest.model_dump_json(indent=1).encode()
+    run.store.write("report.html", render_report(replace(run, draft=record)).encode())
+    run.store.write(RECORD, record)
+    # A slow run must not displace one that began after it. Ids alone cannot tell, since a clock may be wrong.
+    latest = read_pointer(run.results)
+    if not latest or latest == ledger.follows or latest < run.id:
+        point_to(run)
 
 
 def _method_record(result: MethodResult) -> MethodRecord:

@@ -2,13 +2,19 @@
 
 import os
 import shutil
+import time
 import uuid
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from itertools import count
 from pathlib import Path
+from typing import BinaryIO
 
 from pinxit.errors import BadInput, Failure
 from pinxit.storage.store import Store, Stored
+from pinxit.storage.verified import Verified
+
+MOST_TRIES = 50
 
 
 class Folder(Store):
@@ -50,7 +56,9 @@ class Folder(Store):
     def read(self, key: str) -> bytes:
         try:
             return (self.root / key).read_bytes()
-        except PermissionError as error:
+        except (FileNotFoundError, NotADirectoryError):
+            raise FileNotFoundError(self.address_of(key)) from None
+        except OSError as error:
             raise BadInput(_unreadable(self.root / key, error)) from None
 
     def local(self, key: str) -> AbstractContextManager[Path]:
@@ -58,26 +66,32 @@ class Folder(Store):
             raise FileNotFoundError(str(path))
         return nullcontext(path)
 
-    @contextmanager
-    def _replacing(self, key: str) -> Iterator[Path]:
+    def _replace(self, key: str, fill: Callable[[BinaryIO], object], flush: bool = True) -> None:
         path = self.root / key
         partial = path.with_name(f".{uuid.uuid4().hex}.partial")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            yield partial
+            with _created(partial) as file:
+                fill(file)
+                if flush:
+                    file.flush()
+                    os.fsync(file.fileno())
             partial.replace(path)
         except OSError as error:
             with suppress(OSError):
                 partial.unlink()
             raise Failure(f"Could not write {path}: {error.strerror}. Earlier results are whole.") from error
+        if flush:
+            _flush_names(path.parent)
 
-    def write(self, key: str, data: bytes) -> None:
-        with self._replacing(key) as partial:
-            partial.write_bytes(data)
+    def write(self, key: str, data: bytes, flush: bool = True) -> str:
+        self._replace(key, lambda file: file.write(data), flush)
+        return ""
 
     def copy(self, source: Store, source_key: str, key: str) -> None:
-        with source.local(source_key) as original, self._replacing(key) as partial:
-            shutil.copyfile(original, partial)
+        if isinstance(source, Verified):  # which has the whole file in memory anyway
+            return super().copy(source, source_key, key)
+        with source.local(source_key) as path, path.open("rb") as original:
+            return self._replace(key, lambda file: shutil.copyfileobj(original, file))
 
     def delete(self, key: str) -> None:
         (self.root / key).unlink(missing_ok=True)
@@ -86,10 +100,33 @@ class Folder(Store):
                 (self.root / parent).rmdir()
 
 
+def _created(path: Path) -> BinaryIO:
+    """A new file. Until it is there its folder may be empty, and so be removed by another's `delete`."""
+    tries = count(1)
+    while True:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            return path.open("wb")
+        except (FileNotFoundError, FileExistsError):
+            if next(tries) == MOST_TRIES:
+                raise
+
+
+def _flush_names(folder: Path) -> None:
+    with suppress(OSError):  # Windows and some network drives cannot
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def _stored(key: str, stat: os.stat_result) -> Stored:
     # ctime too, since copying tools put the old mtime back.
     stamp = f"{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
-    return Stored(key, stat.st_size, stamp, max(stat.st_mtime, stat.st_ctime))
+    # An mtime in the future was copied with the file, from a camera or a machine whose clock was wrong.
+    modified = stat.st_ctime if stat.st_mtime > time.time() else max(stat.st_mtime, stat.st_ctime)
+    return Stored(key, stat.st_size, stamp, modified)
 
 
 def _is_the_systems(key: str) -> bool:

@@ -4,6 +4,7 @@ Each side takes its own lease and then looks for the other's, so at least one of
 """
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -23,9 +24,9 @@ def leased(cache: Store, lease: str) -> Iterator[None]:
     def renew() -> None:
         while not over.wait(RENEW_SECONDS):
             with suppress(BadInput, Failure):  # the work itself will report a store that stays down
-                cache.write(key, b"")
+                cache.write(key, b"", flush=False)
 
-    cache.write(key, b"")
+    cache.write(key, b"", flush=False)
     (renewer := threading.Thread(target=renew, daemon=True)).start()
     try:
         yield
@@ -36,12 +37,12 @@ def leased(cache: Store, lease: str) -> Iterator[None]:
             cache.delete(key)
 
 
-def live_leases(cache: Store, kind: str) -> set[str]:
+def live_leases(cache: Store, kind: str, own: str) -> set[str]:
     """The ids in the fresh leases of one kind. The caller's own lease gives the time, by the store's clock."""
     leases = cache.list(LEASES)
-    now = max(lease.modified for lease in leases.values())
+    now = leases[key].modified if (key := f"{LEASES}/{own}") in leases else time.time()
     return {
         key.removeprefix(f"{LEASES}/").removesuffix(kind)
         for key, lease in leases.items()
-        if key.endswith(kind) and now - lease.modified < STALE_SECONDS
+        if key.endswith(kind) and abs(now - lease.modified) < STALE_SECONDS
     }

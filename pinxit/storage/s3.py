@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count
 from mimetypes import guess_type
 from pathlib import Path
@@ -100,7 +100,7 @@ class Bucket(Store):
             return _with_retries(request)
         except boto.ClientError as error:
             code = error.response["Error"].get("Code", "")
-            if code == "NoSuchKey":
+            if code in ("NoSuchKey", "PreconditionFailed"):
                 raise FileNotFoundError(where) from None
             if code in ("NoSuchBucket", "InvalidBucketName"):
                 raise BadInput(f'{where}: there is no bucket "{self.bucket}". Check its name.') from None
@@ -173,16 +173,24 @@ class Bucket(Store):
                 ) from None
             yield path
 
-    def write(self, key: str, data: bytes) -> None:
+    def write(self, key: str, data: bytes, flush: bool = True) -> str:
         kind = guess_type(key)[0] or "application/octet-stream"
-        self._ask(key, lambda: client().put_object(**self._at(key), Body=data, ContentType=kind))
+        answer = self._ask(key, lambda: client().put_object(**self._at(key), Body=data, ContentType=kind))
+        return answer.get("ETag", "")
 
     def copy(self, source: Store, source_key: str, key: str) -> None:
+        """Within S3 nothing is downloaded: the server checks that a cached file is the one that was written."""
+
+        def on_the_server(**condition: Any) -> None:
+            original: Any = Bucket(source.address)._at(source_key)
+            self._ask(key, lambda: client().copy_object(**self._at(key), CopySource=original, **condition))
+
         if isinstance(source, Bucket):
-            original: Any = source._at(source_key)
-            self._ask(key, lambda: client().copy_object(**self._at(key), CopySource=original))
-        else:
-            super().copy(source, source_key, key)
+            return on_the_server()
+        with suppress(FileNotFoundError):  # damaged, or only moved to where ETags differ: reading it tells
+            if source.address.startswith("s3://") and (etag := source.etag(source_key)):
+                return on_the_server(CopySourceIfMatch=etag)
+        return super().copy(source, source_key, key)
 
     def delete(self, key: str) -> None:
         self._ask(key, lambda: client().delete_object(**self._at(key)))

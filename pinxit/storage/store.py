@@ -1,8 +1,9 @@
 """One interface to a folder and to an S3 prefix. Keys are relative, with `/`. A write is whole or absent."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -12,6 +13,11 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 PREFETCHED = 16
+RESULT = ".json"  # the suffix of the file that marks an entry as whole
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -48,13 +54,27 @@ class Store(ABC):
         """The file on this machine's disk, without holding it in memory."""
 
     @abstractmethod
-    def write(self, key: str, data: bytes) -> None: ...
+    def write(self, key: str, data: bytes, flush: bool = True) -> str:
+        """Gives the ETag, on S3. Without `flush`, a power cut soon after may spoil the file."""
 
     @abstractmethod
     def delete(self, key: str) -> None: ...
 
     def copy(self, source: "Store", source_key: str, key: str) -> None:
         self.write(key, source.read(source_key))
+
+    def write_entry(self, key: str, result: bytes, attachments: Mapping[str, bytes]) -> None:
+        """Store files under one key with these suffixes, and last the result, which marks them as whole."""
+        for suffix, data in {**attachments, RESULT: result}.items():
+            self.write(key + suffix, data)
+
+    def checksum(self, key: str) -> str:
+        """The SHA-256 that the file should have."""
+        return sha256(self.read(key))
+
+    def etag(self, key: str) -> str:
+        """The ETag that the file should have, if one is on record."""
+        return ""
 
 
 def prefetch(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

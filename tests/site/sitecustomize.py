@@ -15,10 +15,10 @@ if mishap := os.environ.get("SIGNAL_AT"):  # such as "SIGKILL 3 fit/.*json": bef
     name, nth, pattern = mishap.split()
     write, writes = Folder.write, count(1)
 
-    def write_or_signal(self, key, data):
+    def write_or_signal(self, key, data, flush=True):
         if re.fullmatch(pattern, key) and next(writes) == int(nth):
             os.killpg(0, signal.Signals[name])
-        write(self, key, data)
+        return write(self, key, data, flush)
 
     Folder.write = write_or_signal
 

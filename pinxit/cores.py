@@ -1,0 +1,8 @@
+"""How many cores there are to work with."""
+
+from joblib import cpu_count
+
+
+def usable_cores() -> int:
+    """The cores that this process may use: the host's, limited by its CPU affinity and its container's quota."""
+    return cpu_count()
