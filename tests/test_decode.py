@@ -81,6 +81,32 @@ def test_a_jpeg_cut_short_and_closed_again_is_refused(path):
     assert "cut short" in refusal(decode, path, None, SIZE)
 
 
+CHECKABLE = {
+    **{name: WAYS[name].save for name in ("png", "jpeg", "jpeg, progressive", "tiff, ZSTD", "tiff, pyramid")},
+    **{f"tiff, {kind}": pillow("TIFF", compression=kind) for kind in ("jpeg", "tiff_lzw", "tiff_deflate")},
+    "jpeg with restarts": jpeg(restart_marker_rows=2),
+}
+
+
+@pytest.mark.parametrize("name", CHECKABLE)
+@pytest.mark.parametrize("place", [0.3, 0.5, 0.7])
+def test_a_file_with_zeros_in_its_middle_is_refused(name, place, path):
+    CHECKABLE[name](PICTURE, path)
+    data = bytearray(path.read_bytes())
+    start, length = int(len(data) * place), len(data) // 20
+    data[start : start + length] = bytes(length)
+    path.write_bytes(data)
+    assert "damaged" in refusal(decode, path, Box(0, 0, 8, 8), (8, 8))
+
+
+@pytest.mark.parametrize("level", [0, 128, 255])
+@pytest.mark.parametrize("options", [{}, {"optimize": True}, {"progressive": True}], ids=str)
+def test_a_jpeg_that_ends_in_a_flat_margin_is_not_taken_for_garbled(level, options, path):
+    pillow("JPEG", **options)(np.pad(PICTURE, ((0, 600), (0, 0), (0, 0)), constant_values=level), path)
+    assert decode(path, "a", Box(0, 700, 8, 8), (1, 1))[0, 0, 0] == pytest.approx(level, abs=1)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
 @pytest.mark.parametrize(
     "quirk",
     [
@@ -92,10 +118,10 @@ def test_a_jpeg_cut_short_and_closed_again_is_refused(path):
     ],
     ids=["padded header", "padded end", "odd version", "odd scan header", "trailer"],
 )
-def test_a_jpeg_with_a_harmless_quirk_is_read(quirk, path):
-    jpeg()(PICTURE, path)
+def test_a_jpeg_with_a_harmless_quirk_is_read(quirk, progressive, path):
+    jpeg(progressive=progressive)(PICTURE, path)
     sound, data = decode(path, "a", None, SIZE), path.read_bytes()
-    assert quirk(data) != data
+    assert quirk(data) != data or progressive
     path.write_bytes(quirk(data))
     assert (decode(path, "a", None, SIZE) == sound).all()
 
@@ -155,6 +181,12 @@ def test_a_tiffs_saved_selection_is_not_transparency(path):
     assert (pixels[..., :3] == PICTURE).all() and (pixels[..., 3] == 255).all()
 
 
+@pytest.mark.parametrize("compression", ["raw", "group4"])
+def test_a_tiff_of_one_bit_is_black_and_white(compression, path):
+    Image.fromarray(PICTURE[..., 0] > 135).save(path, "TIFF", compression=compression)
+    assert (decode(path, "a", None, SIZE)[..., 1] == 255 * (PICTURE[..., 0] > 135)).all()
+
+
 def test_a_changed_file_at_the_same_path_is_read_anew(path):
     for level in (10, 200):
         pillow("PNG")(np.full((8, 8, 3), level, np.uint8), path)
@@ -175,11 +207,21 @@ def test_any_file_name_is_only_a_name(name, tmp_path):
         (b"%PDF-1.4\n", "is not a photograph"),
         (b"\xb6\xa6\xf2\x08" + bytes(99), "is not a photograph"),
         (b"II*\0" + bytes(99), "damaged"),
+        (b"II*\0\x10\0\0\0CR\2\0" + bytes(99), "camera raw"),
+        (b"\0\0\0\x18ftypcrx " + bytes(99), "camera raw"),
     ],
 )
 def test_what_is_not_a_photograph_is_refused(data, cause, path):
     path.write_bytes(data)
     assert cause in refusal(read_header, path)
+
+
+@pytest.mark.parametrize("is_dng", [True, False])
+def test_a_sensors_mosaic_behind_a_thumbnail_is_refused_as_camera_raw(is_dng, path):
+    with tifffile.TiffWriter(path) as file:
+        file.write(PICTURE[::8, ::8], subifds=1, extratags=[(50706, "B", 4, b"\1\4\0\0")] if is_dng else [])
+        file.write(PICTURE[..., 0], photometric="minisblack" if is_dng else "cfa")
+    assert "camera raw" in refusal(read_header, path)
 
 
 def test_floating_point_samples_are_refused_since_their_gamma_is_unknown(path):
@@ -219,12 +261,26 @@ def test_traits_tell_how_a_file_was_made(path):
         "format": "JPEG",
         "bits": "8",
         "compression": "",
+        "quality": "75",
         "subsampling": "4:4:4",
         "progressive": "yes",
         "profile": "Studio",
         "camera": "Phase One IQ4",
         "software": "Capture One",
     }
+
+
+@pytest.mark.parametrize(
+    ("save", "quality"),
+    [
+        *((pillow("JPEG", quality=level), str(level)) for level in (10, 50, 88, 100)),
+        (pillow("TIFF", compression="jpeg", quality=60), "60"),
+        (pillow("PNG"), ""),
+    ],
+)
+def test_a_jpegs_quality_is_read_from_its_luminance_table(save, quality, path):
+    save(PICTURE, path)
+    assert read_header(path, "a").traits["quality"] == quality
 
 
 def test_threads_decode_what_one_thread_does(tmp_path):

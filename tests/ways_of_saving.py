@@ -6,6 +6,7 @@ matrices, so that the decoder is not checked against its own library.
 
 import io
 import struct
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -146,13 +147,32 @@ def wide(name, saver, dtype=np.uint8):
     return save
 
 
-def jpeg_2000_with(embedded):
+def jpeg_2000_with(embedded, method=2):
     def save(pixels, path):
         data = imagecodecs.jpeg2k_encode(pixels, codecformat="jp2", reversible=True)
         header, colour = data.index(b"jp2h") - 4, data.index(b"colr") - 4
-        box = struct.pack(">I4s3B", 11 + len(embedded), b"colr", 2, 0, 0) + embedded
+        box = struct.pack(">I4s3B", 11 + len(embedded), b"colr", method, 0, 0) + embedded
         length = struct.pack(">I", int.from_bytes(data[header : header + 4]) + len(box) - 15)
         path.write_bytes(data[:header] + length + data[header + 4 : colour] + box + data[colour + 15 :])
+
+    return save
+
+
+def camera_adobe_rgb(colour_space, rules):
+    tags = Image.Exif()
+    tags[0x8769] = {0xA001: colour_space, 0xA005: {1: rules}}
+    return wide("Adobe RGB", lambda _: jpeg(exif=tags.tobytes()))
+
+
+def png_stating(change, **chunks):
+    """Each chunk is a list of numbers."""
+
+    def save(pixels, path):
+        data, added = imagecodecs.png_encode(np.ascontiguousarray(change(pixels))), b""
+        for name, numbers in chunks.items():
+            chunk = name.encode() + np.rint(np.multiply(numbers, 1e5)).astype(">u4").tobytes()
+            added += struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        path.write_bytes(data[:33] + added + data[33:])
 
     return save
 
@@ -190,6 +210,10 @@ def _grey_gamma(pixels):
     return np.rint(linear(_grey(pixels)) ** (1 / 1.8) * 65535).astype(np.uint16)
 
 
+def _linear_16(pixels):
+    return np.rint(linear(pixels) * 65535).astype(np.uint16)
+
+
 def _lab_8(pixels):
     return np.rint(lab(pixels) * (2.55, 1, 1)).astype(int).astype(np.uint8)
 
@@ -208,12 +232,26 @@ WAYS = {
     "png, palette": Way(".png", lambda a, path: Image.fromarray(a).quantize(256).save(path, "PNG"), 6),
     "png, turned": Way(".png", turned(8, pillow("PNG", exif=exif(8)))),
     "png, ProPhoto": Way(".png", wide("ProPhoto", lambda icc: pillow("PNG", icc_profile=icc)), 1),
+    "png, linear": Way(".png", png_stating(_linear_16, gAMA=[1]), 0.5),
+    "png, grey, gamma 1.8": Way(".png", png_stating(_grey_gamma, gAMA=[1 / 1.8]), 1, True),
+    "png, the usual gamma": Way(".png", png_stating(np.asarray, gAMA=[1 / 2.2])),
+    "png, Adobe RGB in numbers": Way(
+        ".png",
+        png_stating(
+            lambda a: in_space(a, "Adobe RGB")[0],
+            gAMA=[1 / 2.2],
+            cHRM=[0.3127, 0.329, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06],
+        ),
+        1,
+    ),
     "jpeg": Way(".jpg", jpeg(), 2),
     "jpeg, progressive": Way(".jpg", jpeg(progressive=True), 2),
     "jpeg, turned": Way(".jpg", turned(6, jpeg(exif=exif(6))), 2),
     "jpeg, damaged exif": Way(".jpg", jpeg(exif=b"Exif\0\0II*\0\x08\0\0\0\xff\xff" + bytes(range(99))), 2),
     "jpeg, damaged profile": Way(".jpg", jpeg(icc_profile=profile("Cut", 1.8, SRGB)[:150]), 2),
     "jpeg, Adobe RGB": Way(".jpg", wide("Adobe RGB", lambda icc: jpeg(icc_profile=icc)), 2.5),
+    "jpeg, Adobe RGB by the camera's rules": Way(".jpg", camera_adobe_rgb(0xFFFF, "R03"), 2.5),
+    "jpeg, Adobe RGB by its number": Way(".jpg", camera_adobe_rgb(2, "R98"), 2.5),
     "jpeg, CMYK": Way(".jpg", jpeg("CMYK"), 2),
     "jpeg, CMYK for a press": Way(".jpg", press_cmyk, 4),
     "jpeg, RGB with a CMYK profile": Way(".jpg", jpeg(icc_profile=pyvips.Image.profile_load("cmyk")), 2),
@@ -234,6 +272,15 @@ WAYS = {
         ".tif", tiff(compression="jpeg", compressionargs={"level": 98}, tile=(32, 32)), 4
     ),
     "tiff, planes": Way(".tif", tiff(_planes, planarconfig="separate")),
+    "tiff, tiled planes": Way(".tif", tiff(_planes, planarconfig="separate", tile=(32, 32))),
+    "tiff, 12 bits": Way(".tif", tiff(lambda a: deep(a) >> 4, bitspersample=12)),
+    "tiff, 10-bit grey": Way(
+        ".tif", tiff(lambda a: deep(_grey(a)) >> 6, "minisblack", bitspersample=10), grey=True
+    ),
+    "tiff, palette": Way(
+        ".tif", lambda a, path: Image.fromarray(a).quantize(256).save(path, "TIFF", compression="packbits"), 6
+    ),
+    "tiff, JPEG with alpha": Way(".tif", pillow("TIFF", "RGBA", compression="jpeg", quality=98), 2),
     "tiff, big": Way(".tif", tiff(bigtiff=True)),
     "tiff, pyramid": Way(".tif", pyramid),
     "tiff, thumbnail first": Way(".tif", thumbnail_first),
@@ -253,6 +300,7 @@ WAYS = {
     ),
     "jpeg 2000, Adobe RGB": Way(".jp2", wide("Adobe RGB", jpeg_2000_with), 1),
     "jpeg 2000, 16-bit eciRGB": Way(".jp2", wide("eciRGB", jpeg_2000_with, np.uint16), 1),
+    "jpeg 2000, any profile": Way(".jpf", wide("ProPhoto", lambda icc: jpeg_2000_with(icc, 3)), 1),
     "heic": Way(".heic", heic(), 2),
     "heic, turned": Way(".heic", turned(6, heic(exif=exif(6))), 2),
     "heic, Adobe RGB": Way(".heic", wide("Adobe RGB", lambda icc: heic(icc_profile=icc)), 2.5),

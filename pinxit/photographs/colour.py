@@ -2,7 +2,10 @@
 
 import hashlib
 import io
+from collections.abc import Sequence
 
+import imagecodecs
+import numpy as np
 import pyvips
 from PIL import ImageCms
 
@@ -14,6 +17,29 @@ SPACES = {
     "labs": (3, b""),
 }
 RGB = (3, b"RGB ")
+ADOBE_RGB = imagecodecs.cms_profile("adobergb")
+SRGB_GAMMA = 2.2
+SRGB_CHROMATICITIES = (
+    0.3127,
+    0.329,
+    0.64,
+    0.33,
+    0.3,
+    0.6,
+    0.15,
+    0.06,
+)  # x and y of white, red, green and blue
+
+
+def stated_profile(gamma: float, chromaticities: Sequence[float], is_grey: bool) -> bytes | None:
+    """A profile for a colour space that is given in numbers. None if it is sRGB, or they make no sense."""
+    is_srgb = abs(gamma - SRGB_GAMMA) < 0.05 and np.allclose(chromaticities, SRGB_CHROMATICITIES, atol=0.002)
+    if is_srgb or not 0.9 < gamma < 3 or min(chromaticities[1::2]) <= 0:
+        return None
+    if is_grey:
+        return imagecodecs.cms_profile("gray", gamma=gamma)
+    white, *primaries = ((x, y, 1) for x, y in np.reshape(chromaticities, (4, 2)).tolist())
+    return imagecodecs.cms_profile("rgb", whitepoint=white, primaries=sum(primaries, ()), gamma=gamma)
 
 
 def profile_name(profile: bytes | None) -> str:

@@ -23,6 +23,7 @@ TRAITS = (
     "bits",
     "compression",
     "quantisation",
+    "quality",
     "subsampling",
     "progressive",
     "profile",
@@ -71,9 +72,16 @@ def read_header(path: Path, name: str) -> Header:
         return Header(*_upright_size(scan), traits)
 
 
-def decode(path: Path, name: str, box: Box | None, size: Size) -> NDArray[np.uint8]:
-    """`box` of the upright photograph, or all of it, resampled to `size`: (height, width, 4), sRGBA."""
+def decode(
+    path: Path, name: str, box: Box | None, size: Size, known_sound: bool = False
+) -> NDArray[np.uint8]:
+    """`box` of the upright photograph, or all of it, resampled to `size`: (height, width, 4), sRGBA.
+
+    A file that has been decoded before is `known_sound`, and is spared the slower search for damage.
+    """
     with _opened(path, name) as scan:
+        if not known_sound and scan.is_garbled():
+            raise EOFError
         width, height = _upright_size(scan)
         left, top, across, down = box or (0, 0, width, height)
         if not (0 <= left < left + across <= width and 0 <= top < top + down <= height):

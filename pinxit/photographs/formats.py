@@ -1,12 +1,12 @@
 """Which library reads which format. Each loader is called by name, so that no other can ever run."""
 
-import hashlib
 import logging
 import mmap
 import re
 import struct
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,9 @@ import numpy as np
 import pillow_heif
 import pyvips
 
-from pinxit.photographs.scan import Scan, Unreadable
+from pinxit.photographs import jpeg
+from pinxit.photographs.colour import ADOBE_RGB, SRGB_CHROMATICITIES, SRGB_GAMMA, stated_profile
+from pinxit.photographs.scan import CAMERA_RAW, Scan, Unreadable
 from pinxit.photographs.tiff import open_tiff
 
 pyvips.cache_set_max(0)  # it is keyed by path, so it would give the old picture for a changed file
@@ -24,6 +26,10 @@ for library in ("pyvips", "tifffile", "imagecodecs"):  # they remark on every od
 
 CODESTREAM = b"\xff\x4f\xff\x51"
 DISPLAY_P3 = 12  # among the colour primaries of ITU-T H.273
+ENUMERATED, ANY_PROFILE = 1, 3  # ways in which JPEG 2000 gives a colour space
+CMYK, LAB = 12, 14  # among those that it enumerates
+RAW = rb"II(RO|RS|U\0)|MMOR|II\*\0....CR|II....HEAPCCDR|FUJIFILMCCD|FOVb|\0MRM|....ftypcrx "
+HEADER_BYTES = 2**24  # more than any JPEG's metadata
 
 
 def _field(image: pyvips.Image, name: str, default: Any = None) -> Any:
@@ -36,12 +42,17 @@ def _by_vips(load: Callable[..., pyvips.Image], path: Path, streams: bool) -> Sc
     make, model, software = (
         _field(image, f"exif-ifd0-{tag}", "").partition(" (")[0] for tag in ("Make", "Model", "Software")
     )
+    # Cameras embed no profile for Adobe RGB, and say so in one of these ways.
+    space, rules = (
+        _field(image, f"exif-{tag}", "") for tag in ("ifd2-ColorSpace", "ifd4-InteroperabilityIndex")
+    )
+    is_adobe = space.startswith("2 ") or (rules.startswith("R03") and not space.startswith("1 "))
     return Scan(
         image.width,
         image.height,
         orientation=_field(image, "orientation", 1),
         bits=_field(image, "bits-per-sample", 8),
-        profile=_field(image, "icc-profile-data"),
+        profile=_field(image, "icc-profile-data", ADOBE_RGB if is_adobe else None),
         traits={
             "subsampling": _field(image, "jpeg-chroma-subsample", ""),
             "progressive": "yes" if interlaced else "no",
@@ -54,33 +65,27 @@ def _by_vips(load: Callable[..., pyvips.Image], path: Path, streams: bool) -> Sc
 
 
 def _open_jpeg(path: Path) -> Scan:
-    def load(fail_on: str) -> pyvips.Image:
-        return pyvips.Image.jpegload(bytes(path), access="sequential", fail_on=fail_on)
-
-    def bands() -> list[pyvips.Image]:
-        # libjpeg fills garbled data with grey and only warns. It also warns of harmless quirks in a
-        # header, which some phones always write; those show in the first row.
-        image = load("warning")
-        try:
-            pyvips.Region.new(image).fetch(0, 0, 1, 1)
-        except pyvips.Error as error:
-            if re.search("premature|Huffman|RST|marker 0xd[0-7]", str(error)):
-                raise
-            image = load("error")
-        return [image]
-
     scan = _by_vips(pyvips.Image.jpegload, path, streams=True)
-    tables = hashlib.sha256(b"".join(_quantisation_tables(path))).hexdigest()[:8]
-    return replace(scan, traits={**scan.traits, "quantisation": tables}, bands=bands)
-
-
-def _quantisation_tables(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
-        file.seek(2)
-        while len(head := file.read(4)) == 4 and head[0] == 0xFF and head[1] != 0xDA:
-            segment = file.read(max(int.from_bytes(head[2:]) - 2, 0))
-            if head[1] == 0xDB:
-                yield segment
+        traits = scan.traits | jpeg.table_traits(file.read(HEADER_BYTES))
+    plain = cache(lambda: jpeg.without_quirks(path.read_bytes()))
+    return replace(
+        scan, traits=traits, bands=lambda: [jpeg.load(plain())], is_garbled=lambda: jpeg.ends_early(plain())
+    )
+
+
+def _open_png(path: Path) -> Scan:
+    scan, chunks = _by_vips(pyvips.Image.pngload, path, streams=True), {}
+    with path.open("rb") as file:
+        file.seek(8)
+        while (head := file.read(8))[4:] not in (b"IDAT", b""):
+            chunks[head[4:]] = file.read(int.from_bytes(head[:4]) + 4)[:-4]
+    if scan.profile or b"sRGB" in chunks:
+        return scan
+    gamma = 1e5 / max(int.from_bytes(chunks[b"gAMA"]), 1) if b"gAMA" in chunks else SRGB_GAMMA
+    stated = np.frombuffer(chunks.get(b"cHRM", b""), ">u4") / 1e5
+    is_grey = not chunks[b"IHDR"][9] & 2
+    return replace(scan, profile=stated_profile(gamma, stated.tolist() or SRGB_CHROMATICITIES, is_grey))
 
 
 def _from_array(pixels: np.ndarray) -> pyvips.Image:
@@ -93,16 +98,31 @@ def _open_jpeg_2000(path: Path) -> Scan:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         start = data.find(CODESTREAM)
         right, bottom, left, top, depth = struct.unpack_from(">8x4I18xB", data, start)
+        boxes = data[:start]
     width, height, bits = right - left, bottom - top, depth + 1
     if bits > 16:
         raise Unreadable("has signed or very deep samples. Save it with 8 or 16 bits a channel.")
+    profile, space, methods = None, 0, list[int]()
+    for box in re.finditer(rb"(....)colr([\1-\3])..", boxes, re.DOTALL):
+        content = boxes[box.end() : box.start() + int.from_bytes(box[1])]
+        if box[2][0] == ENUMERATED:
+            space = int.from_bytes(content[:4])
+        else:
+            profile, methods = content, [*methods, box.start(2)]
+    if space == LAB:
+        raise Unreadable("is a JPEG 2000 file in Lab. Save it in RGB, or as a TIFF.")
+    is_cmyk = profile[16:20] == b"CMYK" if profile else space == CMYK
 
     def bands() -> Iterator[pyvips.Image]:
-        pixels = imagecodecs.jpeg2k_decode(path.read_bytes())
+        data = bytearray(path.read_bytes())
+        for method in methods:
+            data[method] = ANY_PROFILE  # which the decoder leaves to us; it would apply another kind itself
+        pixels = imagecodecs.jpeg2k_decode(data)
         pixels <<= pixels.itemsize * 8 - bits  # 12-bit masters come unscaled
-        yield _from_array(pixels)
+        image = _from_array(pixels)
+        yield image.copy(interpretation="cmyk") if is_cmyk and image.bands > 3 else image
 
-    return Scan(width, height, 1, bits, None, {}, bands, width * height)
+    return Scan(width, height, 1, bits, profile, {}, bands, width * height)
 
 
 def _open_heic(path: Path) -> Scan:
@@ -118,7 +138,7 @@ def _open_heic(path: Path) -> Scan:
 # By name: how the file begins, and what opens it.
 FORMATS: dict[str, tuple[bytes, Callable[[Path], Scan]]] = {
     "JPEG": (rb"\xff\xd8\xff", _open_jpeg),
-    "PNG": (rb"\x89PNG", lambda path: _by_vips(pyvips.Image.pngload, path, streams=True)),
+    "PNG": (rb"\x89PNG", _open_png),
     "TIFF": (rb"II[*+]\0|MM\0[*+]", open_tiff),
     "WebP": (rb"RIFF....WEBP", lambda path: _by_vips(pyvips.Image.webpload, path, streams=False)),
     "JPEG 2000": (rb"\0\0\0\x0cjP  |" + CODESTREAM, _open_jpeg_2000),
@@ -130,6 +150,8 @@ FORMATS: dict[str, tuple[bytes, Callable[[Path], Scan]]] = {
 def open_scan(path: Path) -> Scan:
     with path.open("rb") as file:
         start = file.read(48)
+    if re.match(RAW, start, re.DOTALL):
+        raise Unreadable(CAMERA_RAW)
     for name, (signature, open_format) in FORMATS.items():
         if re.match(signature, start, re.DOTALL):
             scan = open_format(path)

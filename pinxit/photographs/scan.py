@@ -10,6 +10,8 @@ MAX_PIXELS = 2 * 10**9
 MAX_SIDE = 200_000
 MAX_PIXELS_AT_ONCE = 320 * 10**6  # for a file that cannot be decoded a few rows at a time
 
+CAMERA_RAW = "is a camera raw file, which is not yet a picture. Develop it, and export it as TIFF or JPEG."
+
 
 class Unreadable(Exception):
     """The rest of a sentence that begins with the file's name."""
@@ -27,6 +29,7 @@ class Scan:
     traits: dict[str, str]
     bands: Callable[[], Iterable[pyvips.Image]]  # each of the full width, from the top down
     pixels_at_once: int = 0  # how many its decoder holds in memory, where that is more than a few rows
+    is_garbled: Callable[[], bool] = lambda: False  # a slower search for damage that `bands` passes over
 
 
 def check_limits(scan: Scan) -> None:

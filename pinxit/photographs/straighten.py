@@ -33,8 +33,8 @@ def decode_within(path: Path, name: str, corners: Outline, size: Size) -> NDArra
     """The RGB pixels within four corners of the upright photograph, straightened and resampled to `size`."""
     bounds = corners.bounds
     if corners.is_box:
-        return np.ascontiguousarray(decode(path, name, bounds, size)[..., :3])
+        return np.ascontiguousarray(decode(path, name, bounds, size, known_sound=True)[..., :3])
     factor = max(np.divide(size, corners.straightened_size))
     coarse = Box(0, 0, max(2, round(bounds.width * factor)), max(2, round(bounds.height * factor)))
-    pixels = np.ascontiguousarray(decode(path, name, bounds, coarse.size)[..., :3])
+    pixels = np.ascontiguousarray(decode(path, name, bounds, coarse.size, known_sound=True)[..., :3])
     return straighten(pixels, corners.mapped(homography(bounds, coarse)), size)

@@ -170,17 +170,23 @@ class IngestPhotograph(Step[Photograph | str]):
         name = self.entry.file
         if self.stored.size > MAX_FILE_BYTES:
             return self.keep(f"{name} is over the limit of {MAX_FILE_BYTES // 10**9} GB. Save it smaller.")
-        with self.collection.local(self.stored.key) as path:
-            try:
+        try:
+            with self.collection.local(self.stored.key) as path:
                 sha256 = hash_file(path)
                 key = f"{self.stage}/{digest(sha256, self._treatment())}"
                 known = self._recall(key)
                 with computing:
                     photograph, files = (known, {}) if known else self._examine(path, sha256, key)
-            except PermissionError:
-                return self.keep(f"{name} cannot be read: permission denied.")
-            except BadInput as problem:
-                return self.keep(str(problem))
+        except FileNotFoundError:
+            if self.stored.size:
+                return self.keep(
+                    f"{name} is no longer in the collection. Put it back, or run the study again."
+                )
+            return self.keep(f"{name} is a pipe or a device, not a file. Put the photograph in its place.")
+        except PermissionError:
+            return self.keep(f"{name} cannot be read: permission denied.")
+        except BadInput as problem:
+            return self.keep(str(problem))
         if files:
             write_whole(self.cache, key, photograph, files)
         self.keep(replace(photograph, stamp=self.stored.stamp))
