@@ -32,6 +32,7 @@ class Proxy(ThreadingHTTPServer):
         self.upstream_port, self.delay, self.faults = upstream_port, delay, iter(faults)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[str] = []
+        self.last_headers: set[str] = set()  # their names, in lower case
 
 
 class _Relay(BaseHTTPRequestHandler):
@@ -43,6 +44,7 @@ class _Relay(BaseHTTPRequestHandler):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         fault = next(self.server.faults, "pass")
         self.server.requests.append(f"{self.command} {self.path}")
+        self.server.last_headers = {name.lower() for name in self.headers}
         time.sleep(self.server.delay)
         self.close_connection = fault in ("drop", "cut")
         if fault == "drop":

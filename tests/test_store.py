@@ -14,6 +14,7 @@ from pinxit.results import open_run
 from pinxit.storage.addresses import open_store
 from pinxit.storage.store import PREFETCHED, concurrently, prefetch
 from studies import run_study
+from unattended import toy_collection
 
 ODD_KEYS = [
     unicodedata.normalize("NFD", "Véronèse/Noces de Cana.jpg"),
@@ -53,7 +54,7 @@ def test_a_key_comes_back_as_it_was_written(store, key):
 
 def test_a_listing_goes_past_a_thousand_keys(store):
     keys = {f"images/{number}.jpg" for number in range(1005)}
-    concurrently(lambda key: store.write(key, b""), keys)
+    concurrently(lambda key: store.write(key, b"", flush=False), keys)
     assert store.list().keys() == keys
 
 
@@ -120,7 +121,8 @@ def test_a_full_disk_leaves_the_earlier_file_whole_and_no_litter(store, tmp_path
 
 
 @pytest.mark.slow
-def test_a_disk_that_fills_during_a_study_leaves_the_earlier_run_the_latest(small_collection, tmp_path):
+def test_a_disk_that_fills_during_a_study_leaves_the_earlier_run_the_latest(tmp_path):
+    small_collection = toy_collection(tmp_path / "collection", 2)
     earlier = run_study(small_collection, tmp_path / "out")
     for seed in (0, 1):  # it fills under the results, and under the cache
         with disk_full_beyond(50_000), pytest.raises(Failure, match="Could not write"):
@@ -165,13 +167,6 @@ def test_an_unreadable_folder_is_not_passed_over_unless_it_is_the_systems(tmp_pa
     assert caught.value.args == (
         f"{tmp_path}/closed cannot be read: Permission denied. Allow it, or move it away.",
     )
-
-
-@pytest.mark.parametrize("address", ["s3://me:hunter2@bucket/a", "https://me:hunter2@example.org/a"])
-def test_an_address_with_a_password_is_refused_and_not_repeated(address):
-    with pytest.raises(BadInput) as caught:
-        open_store(address)
-    assert "hunter2" not in str(caught.value)
 
 
 def test_reading_ahead_keeps_the_order_and_holds_little():

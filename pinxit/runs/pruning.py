@@ -45,6 +45,7 @@ class Pruned:
     files: int
     size: int  # bytes
     busy: bool  # a run was in progress, so the cache and unfinished runs were left alone
+    versioned: bool  # the bucket keeps what is deleted, so no room was freed
 
 
 def prune(address: str, keep: int, dry_run: bool = False) -> Pruned:
@@ -55,6 +56,7 @@ def prune(address: str, keep: int, dry_run: bool = False) -> Pruned:
     cache = Cache.at(results.inside(CACHE))
     with leased(cache, lease := uuid.uuid4().hex + PRUNING):
         running, latest = live_leases(cache, RUNNING, lease), open_run(address)
+        versioned = cache.raw.keeps_versions(f"{LEASES}/{lease}")
         listing, runs = results.list(RUNS) | results.list(CACHE), defaultdict[str, dict[str, Stored]](dict)
         for key, stored in listing.items():
             if match := IN_A_RUN.fullmatch(key):
@@ -79,7 +81,7 @@ def prune(address: str, keep: int, dry_run: bool = False) -> Pruned:
                 turns[not each.key.endswith(".json"), each.key.endswith(CHECKSUMS)].append(each.key)
             for turn in sorted(turns):
                 concurrently(results.delete, turns[turn])
-    return Pruned(list(old), kept, len(doomed), sum(each.size for each in doomed), bool(running))
+    return Pruned(list(old), kept, len(doomed), sum(each.size for each in doomed), bool(running), versioned)
 
 
 def _oldest_first(records: Mapping[str, Stored]) -> list[str]:

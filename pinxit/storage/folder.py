@@ -6,15 +6,16 @@ import time
 import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
-from itertools import count
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from pinxit.errors import BadInput, Failure
 from pinxit.storage.store import Store, Stored
 from pinxit.storage.verified import Verified
 
-MOST_TRIES = 50
+T = TypeVar("T")
+WINDOWS = os.name == "nt"
+MOST_TRIES, PAUSE_SECONDS = 50, 0.02
 
 
 class Folder(Store):
@@ -32,9 +33,13 @@ class Folder(Store):
                     key = f"{parent}/{entry.name}" if parent else entry.name
                     if entry.is_dir(follow_symlinks=False):
                         waiting.append(key)
-                    elif not entry.is_symlink() or Path(entry).is_file():
+                    elif entry.is_file(follow_symlinks=False) or (
+                        entry.is_symlink() and Path(entry).is_file()
+                    ):
                         with suppress(FileNotFoundError):  # deleted under us
-                            found[key] = _stored(key, entry.stat())
+                            found[key] = _stored(key, entry)
+                    elif not entry.is_symlink():
+                        continue  # a pipe, a socket or a device, which a read would wait on for ever
                     elif not _is_the_systems(key) and not self._is_housed_elsewhere(key):
                         problems.append(
                             f"{entry.path} is a link to a folder, or to nothing. Put a copy in its place."
@@ -55,7 +60,8 @@ class Folder(Store):
 
     def read(self, key: str) -> bytes:
         try:
-            return (self.root / key).read_bytes()
+            with self.local(key) as path:
+                return path.read_bytes()
         except (FileNotFoundError, NotADirectoryError):
             raise FileNotFoundError(self.address_of(key)) from None
         except OSError as error:
@@ -70,12 +76,15 @@ class Folder(Store):
         path = self.root / key
         partial = path.with_name(f".{uuid.uuid4().hex}.partial")
         try:
-            with _created(partial) as file:
+            # Until a file is in it, its folder may be removed by another's `delete`.
+            with _retried(lambda: _created(partial), FileNotFoundError, FileExistsError) as file:
                 fill(file)
                 if flush:
                     file.flush()
                     os.fsync(file.fileno())
-            partial.replace(path)
+            _retried(
+                lambda: partial.replace(path), PermissionError
+            )  # Windows, while the old one is being read
         except OSError as error:
             with suppress(OSError):
                 partial.unlink()
@@ -101,15 +110,16 @@ class Folder(Store):
 
 
 def _created(path: Path) -> BinaryIO:
-    """A new file. Until it is there its folder may be empty, and so be removed by another's `delete`."""
-    tries = count(1)
-    while True:
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            return path.open("wb")
-        except (FileNotFoundError, FileExistsError):
-            if next(tries) == MOST_TRIES:
-                raise
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.open("wb")
+
+
+def _retried(action: Callable[[], T], *passing: type[OSError]) -> T:
+    for _ in range(MOST_TRIES - 1):
+        with suppress(*passing):
+            return action()
+        time.sleep(PAUSE_SECONDS)
+    return action()
 
 
 def _flush_names(folder: Path) -> None:
@@ -121,12 +131,13 @@ def _flush_names(folder: Path) -> None:
             os.close(descriptor)
 
 
-def _stored(key: str, stat: os.stat_result) -> Stored:
-    # ctime too, since copying tools put the old mtime back.
-    stamp = f"{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
+def _stored(key: str, entry: os.DirEntry[str]) -> Stored:
+    stat = entry.stat()
+    # ctime too, since copying tools put the old mtime back. On Windows it is the time of creation, and misses that.
+    version = f"{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
     # An mtime in the future was copied with the file, from a camera or a machine whose clock was wrong.
     modified = stat.st_ctime if stat.st_mtime > time.time() else max(stat.st_mtime, stat.st_ctime)
-    return Stored(key, stat.st_size, stamp, modified)
+    return Stored(key, stat.st_size, version, modified, Path(entry) if WINDOWS else None)
 
 
 def _is_the_systems(key: str) -> bool:

@@ -1,11 +1,14 @@
 """A store under an S3 prefix. Endpoint, region and keys are boto3's own settings."""
 
+import hashlib
 import io
+import os
 import random
 import shutil
 import tempfile
 import threading
 import time
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count
@@ -14,7 +17,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 import boto3
+import botocore.session
 import urllib3.exceptions
+from botocore import UNSIGNED
 from botocore import exceptions as boto
 from botocore.config import Config
 from cachetools import cached
@@ -34,10 +39,9 @@ CONFIG = Config(
     connect_timeout=5,
     read_timeout=20,
     max_pool_connections=64,
-    # Many servers other than AWS refuse the checksums that boto3 adds by default.
-    request_checksum_calculation="when_required",
-    response_checksum_validation="when_required",
 )
+# Many servers other than AWS refuse the checksums that boto3 adds by default, so they are sent only if asked for.
+CHECKSUM_SETTINGS = "request_checksum_calculation", "response_checksum_validation"
 BROKEN = boto.ConnectionError, boto.HTTPClientError, boto.IncompleteReadError, urllib3.exceptions.HTTPError
 BUSY = {408, 429, 500, 502, 503, 504}
 KEYLESS = (
@@ -45,6 +49,7 @@ KEYLESS = (
     *(boto.CredentialRetrievalError, boto.TokenRetrievalError, boto.SSOError),
 )
 KEYS = "Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL"
+NO_KEYS = f"there are no keys for S3. {KEYS}, or AWS_PROFILE."
 # S3 answers these as it does wrong keys, with 403.
 CURES = {
     "InvalidObjectState": "it is archived. Restore it, and keep it in a storage class that can be read at once.",
@@ -55,8 +60,19 @@ CURES = {
 @cached({}, condition=threading.Condition())
 def client() -> "S3Client":
     """One for the process, made when first needed: a Dask scheduler handles stores, and has no keys."""
+    core = botocore.session.get_session()
+    own: dict[str, Any] = {
+        name: "when_required"
+        for name in CHECKSUM_SETTINGS
+        if f"AWS_{name.upper()}" not in os.environ and name not in core.get_scoped_config()
+    }
+    if not core.get_credentials():  # a public bucket needs none
+        own["signature_version"] = UNSIGNED
     try:
-        return boto3.Session().client("s3", config=CONFIG)
+        return boto3.Session(botocore_session=core).client("s3", config=CONFIG.merge(Config(**own)))
+    except boto.InvalidChecksumConfigError as error:
+        name = f"AWS_{error.kwargs['config_key'].upper()}"
+        raise BadInput(f"{name} must be when_required or when_supported.") from None
     except ValueError:
         raise BadInput(
             "AWS_ENDPOINT_URL or the region is malformed. Write it like https://s3.example.org."
@@ -71,7 +87,7 @@ def _may_pass(error: Exception) -> bool:
     if isinstance(error, boto.ClientError):
         # The status stands in for the code when the error's own body was cut off.
         status, code = _status(error), error.response["Error"].get("Code")
-        return status in BUSY or code in ("RequestTimeout", str(status))
+        return status in BUSY or code in ("RequestTimeout", "BadDigest", str(status))
     return isinstance(error, BROKEN)
 
 
@@ -107,10 +123,12 @@ class Bucket(Store):
             if code in CURES:
                 raise BadInput(f"{where}: {CURES[code]}") from None
             if _status(error) in (401, 403) or code in ("ExpiredToken", "InvalidToken"):
+                if client().meta.config.signature_version is UNSIGNED:  # type: ignore[attr-defined]
+                    raise BadInput(f"{where}: {NO_KEYS}") from None
                 raise BadInput(f"{where}: the store refused us ({code}). {KEYS}, and the policy.") from None
             raise Failure(f"{where}: the store answered {code}. Earlier results are whole.") from None
         except KEYLESS:
-            raise BadInput(f"{where}: there are no keys for S3. {KEYS}, or AWS_PROFILE.") from None
+            raise BadInput(f"{where}: {NO_KEYS}") from None
         except boto.ConfigParseError as error:
             raise BadInput(f"{error.kwargs['path']} is not a file of AWS settings. Correct it.") from None
         except boto.SSLError:
@@ -140,6 +158,11 @@ class Bucket(Store):
                     found[key] = Stored(key, item["Size"], f"{item['ETag']}-{modified}", modified)
             if not page.get("IsTruncated"):
                 return found
+            if page.get("NextContinuationToken") in (None, "", query.get("ContinuationToken")):
+                raise Failure(
+                    f"{self.address_of(folder).rstrip('/')}: the store cut its listing short, and gave no way to "
+                    "go on. It must support ListObjectsV2."
+                )
             query["ContinuationToken"] = page["NextContinuationToken"]
 
     def _fetch(self, key: str, file: BinaryIO) -> None:
@@ -175,8 +198,16 @@ class Bucket(Store):
 
     def write(self, key: str, data: bytes, flush: bool = True) -> str:
         kind = guess_type(key)[0] or "application/octet-stream"
-        answer = self._ask(key, lambda: client().put_object(**self._at(key), Body=data, ContentType=kind))
-        return answer.get("ETag", "")
+        # Object Lock requires a checksum, and this is the one that every server knows.
+        md5 = b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
+        request = self._at(key) | {"Body": data, "ContentType": kind, "ContentMD5": md5}
+        return self._ask(key, lambda: client().put_object(**request)).get("ETag", "")
+
+    def keeps_versions(self, key: str) -> bool:
+        """Asked of a file, since a bucket's own settings need a further permission."""
+        return (
+            self._ask(key, lambda: client().head_object(**self._at(key))).get("VersionId", "null") != "null"
+        )
 
     def copy(self, source: Store, source_key: str, key: str) -> None:
         """Within S3 nothing is downloaded: the server checks that a cached file is the one that was written."""

@@ -5,8 +5,9 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,12 +23,21 @@ def sha256(data: bytes) -> str:
 
 @dataclass(frozen=True)
 class Stored:
-    """`stamp` changes when the content does. It is no hash of the content: an ETag often is not."""
+    """A file in a listing."""
 
     key: str
     size: int
-    stamp: str
+    version: str  # what the listing tells of its content. It is no hash of the content: an ETag often is not
     modified: float  # seconds since the epoch
+    unsure: Path | None = None  # the file, if its content can change under the same version
+
+    @cached_property
+    def stamp(self) -> str:
+        """Changes whenever the content does."""
+        if self.unsure:
+            with suppress(OSError), self.unsure.open("rb") as file:  # whoever reads it next says why not
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        return self.version
 
 
 @dataclass(frozen=True)
@@ -75,6 +85,10 @@ class Store(ABC):
     def etag(self, key: str) -> str:
         """The ETag that the file should have, if one is on record."""
         return ""
+
+    def keeps_versions(self, key: str) -> bool:
+        """Whether this file, just written, would still take room once deleted."""
+        return False
 
 
 def prefetch(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
