@@ -1,28 +1,36 @@
 """A step on a Dask worker. Its key was made on the flow's machine, so the worker must compute as that would."""
 
 import hashlib
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from distributed import get_worker
 from pinxit.tasks.abandoning import abandoned_when
 
-import pinxit
 from pinxit.cache.code_version import library_versions
-from pinxit.cache.machine import inspect_machine
+from pinxit.cache.machine import Machine, inspect_machine
 from pinxit.cache.step import Step
 from pinxit.errors import BadInput
-from pinxit.stages.tile import TilePhotograph
 from pinxit.storage.addresses import open_store
 from pinxit.storage.folder import Folder
 from pinxit.storage.store import Store
 
 
+def _sources() -> dict[str, str]:
+    """The code and the wording, by path in the package. In a checkout, three of its parts lie beside the rest."""
+    found = {}
+    for package in ("pinxit", "pinxit.deployments", "pinxit.flows", "pinxit.tasks"):
+        root = Path(import_module(package).__path__[0])
+        for path in (*root.rglob("*.py"), *root.rglob("*.toml")):
+            found["/".join([*package.split("."), *path.relative_to(root).parts])] = path.read_text("utf-8")
+    return found
+
+
 def _software() -> dict[str, str]:
-    sources = [path.read_text("utf-8") for path in sorted(Path(pinxit.__file__).parent.rglob("*.py"))]
     # Without the build, as in 2.11.0+cpu: the flow's machine needs no CUDA.
     releases = {name: version.partition("+")[0] for name, version in library_versions().items()}
-    return {"pinxit": hashlib.sha256("".join(sources).encode()).hexdigest(), **releases}
+    return {"pinxit": hashlib.sha256(repr(sorted(_sources().items())).encode()).hexdigest(), **releases}
 
 
 SOFTWARE = _software()  # as it was imported: the files may be upgraded under a running worker
@@ -51,10 +59,13 @@ class Remote:
                 return (
                     f"cannot see {store.address}. Use s3:// addresses, or a folder that every worker mounts."
                 )
-        if isinstance(self.step, TilePhotograph):
-            name, planned, here = self.step.method.name, self.step.machine, inspect_machine(self.step.method)
+        if isinstance(planned := getattr(self.step, "machine", None), Machine):
+            method = self.step.method  # type: ignore[attr-defined]
+            name, here = method.name, inspect_machine(method)
             if here.weights != planned.weights:
                 return f"has other weights for {name} than another worker. Give them all the same file."
             if here.precision != planned.precision:
                 return f"computes in {here.precision}, and another in {planned.precision}. Use one kind."
+            if here.device != planned.device:
+                return f"computes on {here.device}, and another on {planned.device}. Use one kind."
         return ""

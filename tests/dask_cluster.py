@@ -4,11 +4,10 @@ import os
 import sys
 from pathlib import Path
 
-import torch
-
 from servers import free_port, running, wait_for
 
 DASK = Path(sys.executable).with_name("dask")
+TESTS = Path(__file__).parent
 
 
 class Cluster:
@@ -21,8 +20,8 @@ class Cluster:
 
     def _start(self, name, arguments, port=None):
         (home := self.folder / name).mkdir()
-        path = os.pathsep.join(map(str, [Path(__file__).parent, Path(__file__).parents[1]]))
-        environment = os.environ | {"PYTHONPATH": path, "OMP_NUM_THREADS": str(torch.get_num_threads())}
+        path = os.pathsep.join(map(str, [TESTS / "site", TESTS]))  # which has the toy method
+        environment = os.environ | {"PYTHONPATH": path, "OMP_NUM_THREADS": "1"}
         command = [
             DASK,
             *arguments,
@@ -38,5 +37,8 @@ class Cluster:
 
     def add(self, name, *options):
         arguments = ["worker", self.address, "--name", name, "--nthreads", 2, "--no-nanny", *options]
-        self.workers[name] = self._start(name, arguments)
-        wait_for(lambda: "Registered to" in (self.folder / name / "log").read_text())
+        self.workers[name] = self._start(name, [*arguments, "--preload", "pinxit.tasks.cluster"])
+
+    def wait(self):
+        for name in self.workers:
+            wait_for(lambda name=name: "Registered to" in (self.folder / name / "log").read_text(), 300)

@@ -1,8 +1,12 @@
 """Steps that fail or linger on demand, in a module that Dask workers can import."""
 
+import os
+import re
+import signal
 import time
 import uuid
 from dataclasses import dataclass
+from itertools import count
 
 from pinxit import progress
 from pinxit.cache.step import Step
@@ -48,6 +52,14 @@ class MadeFit(Made):
     stage = "fit"
 
 
+@dataclass(frozen=True, eq=False)
+class MadeTile(Made):
+    """Planned for a machine, as tiling is."""
+
+    method: object = None
+    machine: object = None
+
+
 class Whereabouts(Made):
     """Its result is the name of the worker that ran it."""
 
@@ -64,3 +76,20 @@ class FitWhereabouts(Whereabouts):
 class Nothing(Made):
     def run(self):
         return self.keep("")
+
+
+def run_until_killed(collection, out, nth, pattern):
+    """A study of the toy method, whose process dies before its `nth` write to a key like `pattern`."""
+    from pinxit.methods.registry import METHODS
+    from pinxit.storage.folder import Folder
+    from pinxit.studying import run_study
+
+    write, writes = Folder.write, count(1)
+
+    def write_or_die(self, key, *rest, **options):
+        if re.fullmatch(pattern, key) and next(writes) == nth:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return write(self, key, *rest, **options)
+
+    METHODS["toy"], Folder.write = "toy_method:Toy", write_or_die
+    run_study(collection, out=out)

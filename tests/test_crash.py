@@ -1,61 +1,92 @@
-"""kill -9 in each stage, on a server that lives on, as a team's does."""
+"""kill -9 in each stage, and on a server that lives on, as a team's does."""
 
+import multiprocessing
+import os
 import signal
-import sys
+from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 
-from pinxit.results import open_run, pointed_to
+from made_steps import run_until_killed
+from pinxit.results import pointed_to
+from pinxit.runs.pruning import prune
+from pinxit.settings.request import Request
+from pinxit.settings.study import read_study
+from pinxit.storage import leases
 from pinxit.storage.addresses import open_store
-from servers import running
 from studies import pinxit, run_study
 from unattended import Api, environment, soon, toy_collection
 
 pytestmark = pytest.mark.slow
 
-# Before which write the command dies: a few steps into each stage, and twice while it publishes.
+# Before which write the process dies: a few steps into each stage, and three times while it publishes.
 KILLS = [
-    *(rf"5 {stage}/.*\.json" for stage in ("ingest", "compare", "tile", "fit", "predict", "draw")),
-    r"1 scores\.csv",
-    r"1 latest\.json",
+    *((5, rf"{stage}/.*\.json") for stage in ("ingest", "compare", "tile", "fit", "predict", "draw")),
+    *((1, rf"{name}\.\w+") for name in ("scores", "run", "latest")),
 ]
-ALIVE = """
-import time
-from pinxit.cli.launch import flowing
-with flowing("alive"):
-    from prefect import flow
-    flow(name="alive")(lambda: time.sleep(3600))()
-"""
 
 
-def test_each_killed_run_shows_as_crashed_and_the_next_redoes_nothing(prefect_api, tmp_path):
-    collection, out, api = toy_collection(tmp_path / "collection", 2), tmp_path / "results", Api(prefect_api)
-    env, results, finished = (
-        environment(PREFECT_API_URL=prefect_api, PREFECT_HOME=tmp_path),
-        open_store(str(out)),
-        {},
+@pytest.fixture(scope="module")
+def collection(tmp_path_factory):
+    return toy_collection(tmp_path_factory.mktemp("crash") / "collection", 2)
+
+
+def test_wherever_a_run_is_killed_the_next_redoes_nothing(collection, tmp_path, monkeypatch):
+    forking = multiprocessing.get_context("forkserver")  # so that the slow imports are done once
+    forking.set_forkserver_preload(
+        ["pinxit.studying", "pinxit.training.device", "matplotlib.figure", "scipy.stats", "sklearn.metrics"]
     )
-    earlier = {run["id"] for run in api.runs("attribute")}
+    results, finished = open_store(tmp_path / "results"), {}
+    for kill in KILLS:
+        (
+            process := forking.Process(target=run_until_killed, args=(collection, results.address, *kill))
+        ).start()
+        process.join()
+        assert process.exitcode == -signal.SIGKILL, kill
+        assert not pointed_to(results)
+        steps = {key: file for key, file in results.list("cache").items() if key.endswith(".json")}
+        assert finished.items() <= steps.items(), f"a step was done again before {kill}"
+        finished = steps
+    run = run_study(collection, results.address)
+    assert [stage for stage, tally in run.record.steps.items() if tally["computed"]] == []
+    assert run.scores.equals(run_study(collection, tmp_path / "unbroken").scores)
 
-    def states():
-        return [run["state_name"] for run in api.runs("attribute") if run["id"] not in earlier]
+    monkeypatch.setattr(leases, "STALE_SECONDS", 1e-6)
+    prune(results.address, keep=1)
+    assert {key.split("/")[1] for key in results.list("runs")} == {run.id}
 
-    with running([sys.executable, "-c", ALIVE], tmp_path / "alive.log", env=env):
-        soon(lambda: api.runs("alive"))
-        for kill in KILLS:
-            done = pinxit(
-                "run", collection, "--out", out, env=env | {"SIGNAL_AT": f"SIGKILL {kill}"}, process_group=0
-            )
-            assert done.returncode == -signal.SIGKILL, done.stderr
-            assert not pointed_to(results)
-            steps = {key: file for key, file in results.list("cache").items() if key.endswith(".json")}
-            assert finished.items() <= steps.items(), f"a step was done again before {kill}"
-            finished = steps
-        assert pinxit("run", collection, "--out", out, env=env).returncode == 0
-        run = open_run(str(out))
-        assert [stage for stage, tally in run.record.steps.items() if tally["computed"]] == []
-        assert run.scores.equals(run_study(collection, tmp_path / "unbroken").scores)
 
-        soon(lambda: "Running" not in states(), 300)
-        assert states() == ["Crashed"] * len(KILLS) + ["Completed"]
-        assert [run["state_name"] for run in api.runs("alive")] == ["Running"]  # older than any of them
+def test_a_killed_run_shows_as_crashed_and_an_older_one_that_lives_does_not(
+    collection, prefect_api, tmp_path, monkeypatch
+):
+    """With a second automation that is ten times as quick, and watches only this study's tag."""
+    from pinxit.deployments import crashes
+    from prefect import flow, flow_engine, get_client, tags
+
+    assert crashes.SILENCE.total_seconds() >= 4 * int(os.environ["PREFECT_FLOWS_HEARTBEAT_FREQUENCY"])
+    api, tag = Api(prefect_api), read_study(Request(collection=str(collection))).name
+    monkeypatch.setattr(crashes, "TAG", tag)
+    monkeypatch.setattr(crashes, "SILENCE", timedelta(seconds=12))
+    monkeypatch.setattr(flow_engine, "MINIMUM_HEARTBEAT_INTERVAL", 1)
+    monkeypatch.setattr(flow_engine.BaseFlowRunEngine, "heartbeat_seconds", 1)
+    crashes.watch_heartbeats(watcher := Mock(read_automations_by_name=lambda name: []))
+    [automation], _ = watcher.create_automation.call_args
+
+    def states(flow):
+        return [run["state_name"] for run in api.runs(flow, tags={"all_": [tag]})]
+
+    @flow
+    def alive():
+        env = environment(PREFECT_API_URL=prefect_api, PREFECT_HOME=tmp_path, SIGNAL_AT="SIGKILL 1 ingest/.*")
+        done = pinxit("run", collection, "--out", tmp_path / "results", env=env, process_group=0)
+        assert done.returncode == -signal.SIGKILL, done.stderr
+        soon(lambda: states("attribute") == ["Crashed"])
+        return states("alive")
+
+    with get_client(sync_client=True) as client, tags(tag):
+        made = client.create_automation(automation.model_copy(update={"name": tag}))
+        try:
+            assert alive() == ["Running"]
+        finally:
+            client.delete_automation(made)

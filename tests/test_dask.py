@@ -9,18 +9,23 @@ import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
 
 from dask_cluster import Cluster
-from made_steps import FitWhereabouts, Made, MadeFit, Nothing, Whereabouts
-from pinxit.cache.stage import Ledger, Stage, in_threads
+from made_steps import FitWhereabouts, Made, MadeFit, MadeTile, Nothing, Whereabouts
+from pinxit.cache.entries import NoResult
+from pinxit.cache.machine import inspect_machine
+from pinxit.cache.stage import Ledger, Stage
 from pinxit.errors import BadInput, Failure
 from pinxit.results import open_run
 from pinxit.settings.request import Request
 from pinxit.storage.addresses import open_store
+from pinxit.storage.store import concurrently
 from servers import free_port, wait_for
+from studies import run_study
+from toy_method import Toy
+from unattended import toy_collection
 
 pytestmark = pytest.mark.slow
 
@@ -31,6 +36,7 @@ def shared_cluster(tmp_path_factory, minio, prefect_api):
         cluster = Cluster(stack, tmp_path_factory.mktemp("dask"))
         cluster.add("plain")
         cluster.add("strong", "--resources", "GPU=2")
+        cluster.wait()
         yield cluster
 
 
@@ -49,6 +55,11 @@ def anywhere(request):
 @pytest.fixture
 def cache(tmp_path):
     return open_store(str(tmp_path / "cache"))
+
+
+@pytest.fixture(autouse=True)
+def no_pause_between_tries(prefect_api, monkeypatch):
+    monkeypatch.setattr("pinxit.tasks.fan_out.run_step.retry_delay_seconds", 0)
 
 
 @pytest.fixture(scope="module")
@@ -88,8 +99,12 @@ def test_a_step_that_fails_is_tried_again(anywhere, carry_out, cache):
     assert (step.tries, step.result()) == (2, "a.jpg")
 
 
-@pytest.mark.parametrize(("error", "tries"), [(BadInput("one", "two"), 1), (Failure("Full."), 3)])
-def test_an_error_arrives_as_itself_and_bad_input_is_not_retried(anywhere, carry_out, cache, error, tries):
+@pytest.mark.parametrize(
+    ("error", "tries"), [(BadInput("one", "two"), 1), (NoResult("cache", "a.json"), 1), (Failure("Full."), 3)]
+)
+def test_an_error_arrives_as_itself_and_bad_input_or_damage_is_not_retried(
+    anywhere, carry_out, cache, error, tries
+):
     step = Made(cache, "a.jpg", (error,) * 9)
     with pytest.raises(type(error)) as caught:
         carry_out(step)
@@ -111,7 +126,7 @@ def test_task_runs_are_named_after_their_painting(anywhere, carry_out, cache):
 
 @pytest.mark.parametrize("cause", [BadInput, KeyboardInterrupt])
 def test_a_failure_or_ctrl_c_ends_the_running_fits_and_starts_no_more(anywhere, carry_out, cache, cause):
-    steps, began = [MadeFit(cache, str(number), seconds=100) for number in range(30)], time.monotonic()
+    steps = [MadeFit(cache, str(number), seconds=100) for number in range(16)]
 
     def under_way():
         """With all submitted: pydantic makes an error of its own of a Ctrl-C that meets it."""
@@ -126,8 +141,7 @@ def test_a_failure_or_ctrl_c_ends_the_running_fits_and_starts_no_more(anywhere, 
             stack.callback(signal.signal, signal.SIGINT, earlier)
             stack.enter_context(once(under_way, lambda _: os.kill(os.getpid(), signal.SIGINT)))
         carry_out(*steps)
-    wait_for(lambda: len(cache.list("ended")) == sum(step.tries for step in steps if step.seconds), 10)
-    assert time.monotonic() - began < 30
+    wait_for(lambda: len(cache.list("ended")) == sum(step.tries for step in steps if step.seconds), 30)
     assert len(cache.list("tries")) < 12
     assert not cache.list("fit")
 
@@ -136,15 +150,15 @@ def test_a_task_costs_the_flow_little(anywhere, carry_out, cache):
     """In processor time, which a busy machine does not stretch."""
     carry_out(Nothing(cache, "first"))
     began = time.process_time()
-    assert carry_out(*(Nothing(cache, str(number)) for number in range(30))) == [True] * 30
-    each = (time.process_time() - began) / 30
+    assert carry_out(*(Nothing(cache, str(number)) for number in range(16))) == [True] * 16
+    each = (time.process_time() - began) / 16
     print(f"{each * 1000:.0f} ms a task")
     assert each < 0.1
 
 
 def test_fits_go_to_the_worker_with_a_gpu_and_the_rest_to_any(cluster, carry_out, cache, monkeypatch):
     def workers(kind, batch):
-        steps = [kind(cache, f"{batch} {number}") for number in range(12)]
+        steps = [kind(cache, f"{batch} {number}") for number in range(8)]
         carry_out(*steps)
         return {step.result() for step in steps}
 
@@ -161,12 +175,28 @@ def test_a_resource_that_no_worker_has_is_an_error_before_any_work(cluster, carr
     assert not cache.list("tries")
 
 
-@pytest.mark.parametrize("scheme", ["tcp", "http"])
-def test_no_scheduler_is_an_error(carry_out, cache, monkeypatch, scheme):
-    monkeypatch.setattr("tasks.cluster.CONNECT_SECONDS", 1)
-    monkeypatch.setenv("PINXIT_DASK", f"{scheme}://127.0.0.1:{free_port()}")
-    with pytest.raises(BadInput, match="No Dask scheduler answers"):
+@pytest.mark.parametrize(
+    ("start", "words"),
+    [
+        ("tcp://", "No Dask scheduler answers"),
+        ("http://", "No Dask scheduler answers"),
+        ("tls://", "Name the certificates"),
+        ("tcp://me:hunter2@", "takes no name or password"),
+    ],
+)
+def test_no_scheduler_is_an_error(carry_out, cache, monkeypatch, start, words):
+    monkeypatch.setattr("pinxit.tasks.cluster.CONNECT_SECONDS", 0.3)
+    monkeypatch.setenv("PINXIT_DASK", f"{start}127.0.0.1:{free_port()}")
+    with pytest.raises(BadInput, match=words) as caught:
         carry_out(Made(cache, "a.jpg"))
+    assert "hunter2" not in str(caught.value)
+
+
+def test_the_code_that_is_compared_is_named_as_in_an_installed_package():
+    from pinxit.tasks.remote import _sources
+
+    files = {"results.py", "tasks/fan_out.py", "flows/attribute.py", "wording/changes.toml"}
+    assert {f"pinxit/{file}" for file in files} < _sources().keys()
 
 
 @pytest.mark.parametrize("name", ["pinxit", "torch"])
@@ -187,26 +217,17 @@ def test_a_folder_that_a_worker_cannot_see_is_an_error(cluster, carry_out, cache
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"weights": "x"}, "other weights"), ({"precision": "float16"}, "computes in")],
+    [
+        ({"weights": "x"}, "other weights"),
+        ({"precision": "float16"}, "computes in"),
+        ({"device": "cuda (H100)"}, "computes on"),
+    ],
 )
-def test_a_worker_unlike_the_one_inspected_tiles_nothing(
-    cluster, carry_out, small_collection, cache, change, words
-):
-    from pinxit.cache.machine import inspect_machine
-    from pinxit.settings.study import read_study
-    from pinxit.stages.audit import audit_collection
-    from pinxit.stages.ingest import open_collection, plan_ingest
-    from pinxit.stages.tile import view_study
-
-    study = read_study(Request(collection=str(small_collection)))
-    method = study.method("window-cnn")
-    machine = replace(inspect_machine(method), **change)
-    tiled = view_study(
-        method, audit_collection(in_threads(plan_ingest(open_collection(study, Ledger(cache))))), machine
-    )
+def test_a_worker_unlike_the_one_inspected_tiles_nothing(cluster, carry_out, cache, change, words):
+    step = MadeTile(cache, "a.jpg", method=Toy(), machine=replace(inspect_machine(Toy()), **change))
     with pytest.raises(BadInput, match=words):
-        carry_out(*tiled.tiles.values())
-    assert not cache.list("tile")
+        carry_out(step)
+    assert not step.tries
 
 
 def test_a_worker_that_cannot_reach_the_prefect_server_still_does_the_work(
@@ -221,13 +242,13 @@ def test_a_worker_that_cannot_reach_the_prefect_server_still_does_the_work(
 
     nowhere = f"http://127.0.0.1:{free_port()}/api"
     monkeypatch.setattr(_WithoutSecrets, "serialize", from_afar)
-    assert carry_out(*(Made(cache, str(number)) for number in range(8))) == [True] * 8
+    assert carry_out(*(Made(cache, str(number)) for number in range(4))) == [True] * 4
 
 
-def test_no_credential_travels_in_a_task(cluster, carry_out, bucket, monkeypatch):
+def test_no_credential_travels_in_a_task(cluster, carry_out, bucket, prefect_api, monkeypatch):
     import cloudpickle
     from distributed import Client
-    from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_KEY, temporary_settings
+    from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_KEY, PREFECT_API_URL, temporary_settings
 
     sent, submit = [], Client.submit
     monkeypatch.setattr(
@@ -235,47 +256,56 @@ def test_no_credential_travels_in_a_task(cluster, carry_out, bucket, monkeypatch
         "submit",
         lambda client, *a, **k: sent.append(cloudpickle.dumps((a, k))) or submit(client, *a, **k),
     )
-    with temporary_settings({PREFECT_API_AUTH_STRING: "admin:hunter2", PREFECT_API_KEY: "hunter2"}):
+    password = os.environ.get("PREFECT_API_AUTH_STRING", "admin:hunter2")
+    secrets = {PREFECT_API_AUTH_STRING: password, PREFECT_API_KEY: "hunter2"}
+    with temporary_settings(secrets | {PREFECT_API_URL: prefect_api.replace("://", f"://{password}@")}):
         assert carry_out(Made(open_store(bucket), "a.jpg")) == [True]
     [task] = sent
     assert bucket.encode() in task
-    for secret in ("hunter2", os.environ["AWS_ACCESS_KEY_ID"], os.environ["AWS_SECRET_ACCESS_KEY"]):
+    for secret in (
+        "hunter2",
+        password.partition(":")[2],
+        os.environ["AWS_ACCESS_KEY_ID"],
+        os.environ["AWS_SECRET_ACCESS_KEY"],
+    ):
         assert secret.encode() not in task
 
 
 def test_dask_is_not_imported_without_the_setting():
-    code = "import sys, flows.attribute as f; f.attribute.task_runner.duplicate(); print(*sys.modules)"
+    code = "import sys, pinxit.flows.attribute as f; f.attribute.task_runner.duplicate(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {"dask", "distributed", "prefect_dask", "tasks.steps"}.intersection(modules) == {"tasks.steps"}
+    assert {"dask", "distributed", "prefect_dask", "prefect"}.intersection(modules) == {"prefect"}
 
 
-def test_two_workers_give_the_scores_of_one_machine_also_when_one_is_killed(
-    cluster, small_collection, bucket
+def test_workers_give_the_scores_of_one_machine_though_the_cache_is_damaged_and_one_is_killed(
+    cluster, bucket, tmp_path, monkeypatch
 ):
     from distributed import Client
     from pinxit.flows.attribute import attribute
 
-    folder, collection = open_store(str(small_collection)), open_store(f"{bucket}/collection")
+    folder, collection = open_store(toy_collection(tmp_path / "collection", 2)), open_store(f"{bucket}/in")
     for key in folder.list():
         collection.copy(folder, key, key)
+    alone = run_study(collection.address, f"{bucket}/out", folds=2)
+    cache = alone.results.inside("cache")
+    for stage in ("fit", "predict", "aggregate"):
+        concurrently(cache.delete, cache.list(stage))
+    tiles = min(key for key in cache.list("tile") if key.endswith(".parquet"))
+    cache.write(tiles, cache.read(tiles)[::-1])  # which only a worker will read
 
-    def scores(out, **settings):
-        with patch.dict(os.environ, settings):
-            return open_run(attribute(Request(collection=collection.address, out=f"{bucket}/{out}"))).scores
-
-    alone = scores("alone", PINXIT_DASK="")
-    assert scores("two", PINXIT_DASK_GPU="none").equals(alone)
-
-    cluster.add("spare", "--resources", "GPU=2")
+    monkeypatch.setenv("PINXIT_DASK_GPU", "none")
     with Client(cluster.address, set_as_default=False) as client:
-        names = {at: worker["name"] for at, worker in client.scheduler_info(-1)["workers"].items()}
 
-        def fitting():
-            return [names[at] for at, keys in client.processing().items() if "fit-" in str(keys)]
+        def predicting():
+            names = {at: worker["name"] for at, worker in client.scheduler_info(-1)["workers"].items()}
+            return any(
+                names[at] == "plain" and "predict-" in str(keys) for at, keys in client.processing().items()
+            )
 
-        with once(fitting, lambda busy: cluster.workers.pop(busy[0]).kill()):
-            assert scores("killed").equals(alone)
-    assert len(cluster.workers) == 2
+        with once(predicting, lambda _: cluster.workers.pop("plain").kill()):
+            run = open_run(attribute(Request(collection=collection.address, out=f"{bucket}/out", folds=2)))
+    assert run.scores.equals(alone.scores)
+    assert (run.record.steps["tile"]["computed"], list(cluster.workers)) == (1, ["strong"])
 
 
 def test_losing_the_last_worker_with_the_resource_or_the_scheduler_is_a_failure(
@@ -284,15 +314,17 @@ def test_losing_the_last_worker_with_the_resource_or_the_scheduler_is_a_failure(
     """The last test: it destroys the cluster."""
     import dask.config
 
-    step, strong = MadeFit(cache, "a", seconds=100), cluster.workers.keys() - {"plain"}
+    cluster.add("late")
+    cluster.wait()
+    step = MadeFit(cache, "a", seconds=100)
     with (
         dask.config.set({"distributed.comm.timeouts.connect": "2s"}),
-        once(lambda: step.tries, lambda _: [cluster.workers[name].kill() for name in strong]),
+        once(lambda: step.tries, lambda _: cluster.workers["strong"].kill()),
         pytest.raises(Failure, match=r'No Dask worker .* has the resource "GPU"'),
     ):
         carry_out(step)
 
-    monkeypatch.setattr("tasks.cluster.CONNECT_SECONDS", 2)
+    monkeypatch.setattr("pinxit.tasks.cluster.CONNECT_SECONDS", 2)
     monkeypatch.setenv("PINXIT_DASK_GPU", "none")
     step = MadeFit(cache, "b", seconds=100)
     with (

@@ -10,10 +10,15 @@ from pinxit.results import open_run
 from pinxit.settings.request import Request
 from pinxit.storage.addresses import open_store
 from studies import pinxit
+from unattended import TESTS, toy_collection
 
 # Loaded by every Python process of the run, the server included. It lets nothing leave the machine.
 WATCHER = """
 import sys
+
+from pinxit.methods.registry import METHODS
+
+METHODS["toy"] = "toy_method:Toy"
 
 def watch(event, arguments):
     if event in ("socket.connect", "socket.sendto"):
@@ -33,20 +38,23 @@ sys.addaudithook(watch)
 
 
 @pytest.mark.slow
-def test_a_run_leaves_no_credential_and_talks_only_to_its_store_and_server(
-    small_collection, bucket, tmp_path
-):
-    folder, collection = open_store(str(small_collection)), open_store(f"{bucket}/collection")
+def test_a_run_leaves_no_credential_and_talks_only_to_its_store_and_server(bucket, tmp_path):
+    folder, collection = (
+        open_store(toy_collection(tmp_path / "collection", 2)),
+        open_store(f"{bucket}/collection"),
+    )
     for key in folder.list():
         collection.copy(folder, key, key)
     (home := tmp_path / "home").mkdir()
     (tmp_path / "sitecustomize.py").write_text(WATCHER.format(log=str(tmp_path / "connections")))
     # Neither CI nor DO_NOT_TRACK is passed on: pinxit must silence the telemetry by itself.
     environment = {name: value for name, value in os.environ.items() if name.startswith(("AWS_", "OMP_"))}
-    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    path = os.pathsep.join(filter(None, [str(tmp_path), str(TESTS), os.environ.get("PYTHONPATH")]))
     environment |= {"HOME": str(home), "PYTHONPATH": path, "PREFECT_LOGGING_LEVEL": "DEBUG"}
 
-    done = pinxit("run", collection.address, "--out", f"{bucket}/out", env=environment, cwd=home)
+    done = pinxit(
+        "run", collection.address, "--out", f"{bucket}/out", "--folds", 2, env=environment, cwd=home
+    )
     assert done.returncode == 0, done.stderr
 
     places = set((tmp_path / "connections").read_text().split())
@@ -80,8 +88,7 @@ def test_real_paintings_go_from_s3_to_s3(paintings, bucket, prefect_api):
         collection.copy(folder, file, file)
     collection.write("works.csv", "\n".join(["file,artist", *map(",".join, works.items())]).encode())
 
-    settings = ["window-cnn.epochs=2", "window-cnn.overlap=0"]
-    study = {"artist": artist, "methods": ["window-cnn"], "folds": 2, "settings": settings}
+    study = {"artist": artist, "methods": ["toy"], "folds": 2}
     address = attribute(Request(collection=collection.address, out=f"{bucket}/out", **study))
 
     run = open_run(f"{bucket}/out")
