@@ -92,7 +92,7 @@ class Cluster(TaskRunner[PrefectDaskFuture[Any]]):
         self.closing.close()
         super().__exit__(*raised)
 
-    def submit(  # type: ignore[override]
+    def submit(
         self, task: Task[..., Any], parameters: dict[str, Any], wait_for: Any = None, dependencies: Any = None
     ) -> PrefectDaskFuture[Any]:
         if self.client.status != "running":

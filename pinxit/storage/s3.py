@@ -200,7 +200,7 @@ class Bucket(Store):
         kind = guess_type(key)[0] or "application/octet-stream"
         # Object Lock requires a checksum, and this is the one that every server knows.
         md5 = b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
-        request = self._at(key) | {"Body": data, "ContentType": kind, "ContentMD5": md5}
+        request: dict[str, Any] = self._at(key) | {"Body": data, "ContentType": kind, "ContentMD5": md5}
         return self._ask(key, lambda: client().put_object(**request)).get("ETag", "")
 
     def keeps_versions(self, key: str) -> bool:
