@@ -50,16 +50,16 @@ def test_a_name_that_only_looks_odd_is_kept(name, tmp_path, monkeypatch):
 def test_a_tilde_is_a_home_or_a_folder_that_is_there_or_else_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    (tmp_path / "~drafts").mkdir()
+    with pytest.raises(BadInput, match="leads to no folder"):  # as for a system's user
+        normal_address("~/a")
+    for name in ("home", "~drafts"):
+        (tmp_path / name).mkdir()
     assert [*map(normal_address, ["~/a", "~drafts"])] == [f"{tmp_path}/home/a", f"{tmp_path}/~drafts"]
     with pytest.raises(BadInput, match="'~no-such-user/a' leads to no folder"):
         normal_address("~no-such-user/a")
 
 
 class OnWindows(PureWindowsPath):
-    def expanduser(self):
-        return self
-
     def resolve(self):
         return OnWindows("C:\\Users") / self
 

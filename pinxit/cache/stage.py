@@ -58,7 +58,9 @@ def running(results: str) -> Iterator[Ledger]:
         try:
             yield ledger
         except Damaged as damage:  # It seldom comes alone, and each find would cost another start.
+            progress.tell(progress.Begun("Repairing the cache", 1))
             cache.discard_damaged({entry_of(damage.args[1])[0], *ledger.keys})
+            progress.tell(progress.Advanced())
             raise
 
 

@@ -36,8 +36,10 @@ def normal_address(given: Address) -> str:
         )
     try:
         path = Path(address)
-        return (path if os.path.lexists(address) else path.expanduser()).resolve().as_posix()
-    except (RuntimeError, ValueError, OSError):  # an unknown ~user, a loop of links, a NUL
+        if address.startswith("~") and not os.path.lexists(path.parts[0]):
+            path = Path(path.parts[0]).expanduser().resolve(strict=True).joinpath(*path.parts[1:])
+        return path.resolve().as_posix()
+    except (RuntimeError, ValueError, OSError):  # a ~user with no home, a loop of links, a NUL
         raise BadInput(f"{address!r} leads to no folder on this machine. Give its full path.") from None
 
 
