@@ -14,8 +14,9 @@ from pinxit.catalogue.entries import Entry
 from pinxit.catalogue.reader import read_catalogue
 from pinxit.evidence.calibration import CalibrationSet, Query
 from pinxit.evidence.splits import Split
+from pinxit.settings.listing import list_collection
 from pinxit.settings.request import Request
-from pinxit.settings.study import list_collection, read_study
+from pinxit.settings.study import read_study
 from pinxit.stages.aggregate import calibrate
 from pinxit.stages.audit import AuditedCollection, audit, audit_collection
 from pinxit.stages.ingest import open_collection, plan_ingest

@@ -20,7 +20,7 @@ from prefect.runner import Runner
 from prefect.workers.process import ProcessWorker
 
 from pinxit.errors import BadInput
-from pinxit.settings.study import RESULTS_ROOT, results_root
+from pinxit.settings.results_folder import RESULTS_ROOT, results_root
 
 POLL_SECONDS = 2
 

@@ -74,7 +74,8 @@ def with_height(cell):
         *[(cell, 77.5) for cell in ("77,5", "77.5 cm", "775mm", "0,775 m", "77½", "7.75E+1")],
         *[(cell, 76.835) for cell in ("30 1/4 in.", '30¼"', "30-1/4 inches", "76.835")],
         *[(cell, 1234.5) for cell in ("1,234.5", "1.234,5", "1\u202f234,5")],
-        ("n/a", None),
+        ("12.375", 12.375),
+        *[(cell, None) for cell in ("n/a", "0")],
     ],
 )
 def test_sizes_are_read_rightly(cell, centimetres):
@@ -82,9 +83,7 @@ def test_sizes_are_read_rightly(cell, centimetres):
     assert (catalogue.problems, catalogue.entries[0].height_cm) == ((), centimetres)
 
 
-@pytest.mark.parametrize(
-    "cell", ["1,234", "1.234", "77 x 53", "301/4 in", "c. 77", "0", "-5", "1e999", "7 7"]
-)
+@pytest.mark.parametrize("cell", ["1,234", "1.234", "77 x 53", "301/4 in", "c. 77", "-5", "1e999", "7 7"])
 def test_a_size_that_is_not_certain_is_named(cell):
     assert problem(with_height(cell)).startswith(f'works.csv, row 2: height_cm "{cell}"')
 
@@ -128,8 +127,8 @@ def test_all_problems_are_told_at_once_with_the_rows_that_a_spreadsheet_shows():
         "works.csv, row 10: there are more cells than columns.",
         'works.csv, row 5: "Holy family.tif" is not in the collection. Did you mean "holy-family.tif"?',
         'works.csv, row 6: "a.jpg" is listed twice (works.csv, row 4).',
-        'works.csv, row 7: the use "contrl" is not known. Did you mean "control"?',
         "works.csv, row 9: the row names no file.",
+        'works.csv, row 7: the use "contrl" is not known. Did you mean "control"?',
         "works.csv, row 8: a control needs a known artist.",
         'regions.csv, row 2: "exlude" would be scored as a region. Did you mean "exclude"?',
         'regions.csv, row 4: "a.jpg" already has "crop" (regions.csv, row 3).',

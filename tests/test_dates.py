@@ -56,7 +56,7 @@ READ = {
             "1587-45",
             "5/6/07",
         ),
-        *("1505, reworked 1890", "published 1840", "0", 43831.0, 1505.5, "12/1505", "1505 x 7"),
+        *("1505, reworked 1890", "published 1840", "0", 43831.0, "381", 1505.5, "12/1505", "1505 x 7"),
         date(1904, 2, 13),  # 1505, typed into a cell that is formatted as a date
     ],
 }

@@ -61,7 +61,7 @@ def test_results_written_among_the_photographs_are_no_upload(tmp_path, monkeypat
     (tmp_path / "a.jpg").write_bytes(b"whole")
 
     def write_more(seconds):
-        with (tmp_path / "results" / "b.tif").open("ab") as file:
+        with (tmp_path / "results" / "latest.json").open("ab") as file:
             file.write(b"more")
 
     monkeypatch.setattr(uploads, "time", clock := Upload(now=(tmp_path / "a.jpg").stat().st_mtime))

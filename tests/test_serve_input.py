@@ -29,7 +29,7 @@ def folders(tmp_path, monkeypatch):
     monkeypatch.setenv("PINXIT_RESULTS", str(tmp_path / "results"))
     monkeypatch.delenv("PREFECT_API_URL", raising=False)
     monkeypatch.chdir(tmp_path)
-    for name in ("a", "b", "old/a"):
+    for name in "ab":
         (tmp_path / name).mkdir(parents=True)
         (tmp_path / name / "study.toml").write_text('artist = "Hals"\nmethods = ["toy"]')
     return tmp_path
@@ -46,7 +46,7 @@ def test_each_study_has_results_of_its_own_and_study_toml_is_not_frozen(folders)
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("serve a old/a", 'both be called "a-hals"'),
+        ("serve a a", 'both be called "a-hals"'),
         ("serve a --set folds=1", "Setting folds"),
         ("serve a --timezone Mars/Olympus", "no time zone"),
         ("serve a --webhook hush-hush", "The webhook is not"),

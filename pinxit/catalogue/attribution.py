@@ -1,173 +1,181 @@
-"""What the wording of an attribution says of the study's artist."""
+"""The wording of an attribution, parsed into its painters, their qualifiers and their dates."""
 
 import re
-from difflib import SequenceMatcher
-from enum import Enum, auto
+from dataclasses import dataclass
+from functools import lru_cache
 
 from pinxit.catalogue.entries import Relation
-from pinxit.catalogue.spelling import words
+from pinxit.catalogue.names import NATIONALITY, PARTICLES, WORDS, Name
+from pinxit.catalogue.spelling import folded, tidy, words
+from pinxit.catalogue.vocabulary import any_of
 
 
-def _any_of(phrases: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{'|'.join(phrases.split())})\b")
+def terms(*kinds: str) -> re.Pattern[str]:
+    """A pattern for the words that attribution.toml lists under these names."""
+    return re.compile(any_of(" ".join(WORDS[kind] for kind in kinds)))
 
 
-DOUBT = _any_of(
-    r"attr\w* att ascribed possibly probably perhaps presumably formerly doubt\w* disputed uncertain "
-    "questioned questionable zugeschrieben toegeschreven atribuido"
-)
-SHARED = _any_of("and or with und oder et ou e y en")
-RELATIONS: dict[Relation, str] = {
-    "forgery": "forger(?:y|ies) fakes? ",
-    "copy": "after cop(?:y|ies|yist) replicas? apres copie nach kopie copia naar ",
-    "pupil": "pupils? students? ",
-    "workshop": "workshop studio assistants? atelier werkstatt bottega taller werkplaats ",
-    "follower": "circle followers? school manner style imitat(?:or|ors|ion) pastiche pseudo entourage cercle suiveur "
-    "ecole umkreis nachfolger? schule cerchia seguace scuola maniera circulo seguidor escuela omgeving navolger",
+LONGEST = 500  # characters: what is longer is no attribution
+DOUBT, UNDECIDED, NAMELESS, BLANK = terms("doubt"), terms("undecided"), terms("nameless"), terms("blank")
+WORKING, EVERYDAY, CALLED = terms("working"), terms("everyday"), terms("called")
+CONJUNCTION, FILLER = terms("conjunctions"), terms("neutral", "links")
+ORIGIN, BIOGRAPHY = terms("nationalities", "periods"), terms("nationalities", "periods", "life")
+RELATIONS = {relation: re.compile(any_of(each)) for relation, each in WORDS["relations"].items()}
+GENERATIONS = {
+    int(number): re.compile(f"(?!^){any_of(each)}") for number, each in WORDS["generations"].items()
 }
-FOLLOWING = _any_of("".join(RELATIONS.values()))
-NAMELESS = re.compile(
-    r"(?:unknown|anon\w*|unidentified|unattributed|unbekannt|inconnu|ignoto)(?: artist| painter)?"
-    r"|n a|na|nan|none|null|tbd|tbc|0|"
+FOLLOWING = re.compile(
+    rf"(?:(?:in|by) (?:the|an?) )?({any_of(' '.join(WORDS['relations'].values()))})(?: {any_of(WORDS['links'])})*"
 )
-PARTICLES = {
-    "the",
-    "of",
-    "by",
-    "s",
-    "van",
-    "von",
-    "der",
-    "den",
-    "de",
-    "da",
-    "di",
-    "del",
-    "della",
-    "il",
-    "le",
-    "la",
-}
-GENERATIONS = {"i", "ii", "iii", "iv"}
-# Different painters, though a letter or two apart.
-LOOK_ALIKES = [
-    {"monet", "manet"},
-    {"filippo", "filippino"},
-    {"bellini", "cellini"},
-    {"bellini", "bernini"},
-    {"eyck", "dyck"},
-    {"pissarro", "pisano"},
-]
+QUALIFIER = re.compile(f"{DOUBT.pattern}|{FOLLOWING.pattern}")
+SCHOOL = any_of(WORDS["schools"])
+NATIONAL_SCHOOL = re.compile(f"({NATIONALITY.pattern}) {SCHOOL}(?! of)|{SCHOOL} ({NATIONALITY.pattern})")
+_HEDGE = r"(?:\b(?:probably|possibly|perhaps|before|after|about|circa|ca|c|born|died|active|fl|b|d)\b\.? ?)*+"
+YEAR = re.compile(
+    rf"{_HEDGE}\b\d{{4}}s?(?: ?[-–—/] ?\d\d?\b)*(?: ?\(?\?\)?)?|\b\d\d?(?:st|nd|rd|th)\b(?:[ -]century)?",
+    re.I,
+)
 
 
-class Standing(Enum):
-    OWN = auto()
-    OTHER = auto()
-    NAMESAKE = auto()  # another painter of the same surname
-    FOLLOWER = auto()
-    UNCERTAIN = auto()
-    VARIANT = auto()  # perhaps the artist, spelled another way: only the user can say
+@dataclass(frozen=True)
+class Hand:
+    """One of the makers that an attribution names, such as `workshop of Raphael`."""
+
+    name: Name
+    qualifiers: tuple[str, ...] = ()  # the words for how it follows that painter
+    is_nameless: bool = False
+    split: tuple["Hand", ...] = ()  # `Rubens after Titian` as two
+
+    @property
+    def relation(self) -> Relation:
+        return relation_in(" ".join(self.qualifiers))
 
 
-def identity(attribution: str) -> tuple[str, ...]:
-    """The same for `Vincent van Gogh`, `vincent_van_gogh` and `Gogh, Vincent van`."""
-    return (*sorted(words(attribution)), *("?" if _is_queried(attribution) else ""))
+@dataclass(frozen=True)
+class Attribution:
+    """What a wording says, whoever the study's artist is."""
 
+    hands: tuple[Hand, ...]
+    is_doubted: bool = False
+    aliases: tuple[Name, ...] = ()  # in brackets, or after `called`
+    years: tuple[int, ...] = ()  # of the painter's life
 
-def standing(attribution: str, artist: str) -> Standing:
-    """How a work so attributed stands in a study of `artist`."""
-    if identity(attribution) == identity(artist):
-        return Standing.OWN
-    text, own = " ".join(words(attribution)), " ".join(words(artist))
-    if (
-        _is_queried(attribution)
-        or DOUBT.search(text)
-        or NAMELESS.fullmatch(text)
-        or _alike(text, "questioned")
-    ):
-        return Standing.UNCERTAIN
-    name, own_name = _name(text), _name(own)
-    if re.match("no[nt] ", text):
-        return Standing.OTHER
-    # "Rubens after Titian" follows Titian, but is by Rubens.
-    copyist, _, model = text.partition(" after ")
-    if model and not FOLLOWING.search(copyist) and _may_be_one(_name(copyist), own_name):
-        return Standing.UNCERTAIN
-    hands = SHARED.split(" ".join(words(re.sub("[&+/;]", " and ", attribution))))
-    # "Raphael and workshop" is partly his. "Workshop of Raphael and Perugino" is not.
-    if len(hands) > 1 and not FOLLOWING.search(hands[0]):
-        his = [hand for hand in hands if not FOLLOWING.search(hand) and _may_be_one(_name(hand), own_name)]
-        if his and all(hand.strip() for hand in hands):
-            return Standing.UNCERTAIN
-    if FOLLOWING.search(text):
-        follows = not name or any(_may_be_one(_name(hand), own_name) for hand in hands)
-        return Standing.FOLLOWER if follows else Standing.OTHER
-    if FOLLOWING.search(own):  # a study of a workshop, to which the master is another hand
-        return Standing.OTHER
-    if _may_be_one(name, own_name) or _runs_together(text, own):
-        return Standing.VARIANT
-    return (
-        Standing.NAMESAKE if own_name and len(own_name[-1]) > 3 and own_name[-1] in name else Standing.OTHER
-    )
+    @property
+    def is_plain(self) -> bool:
+        """One painter's name, with no qualifier."""
+        return len(self.hands) == 1 and not (
+            self.is_doubted or self.hands[0].qualifiers or self.hands[0].is_nameless
+        )
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Equal for any two that `is_same` may join."""
+        return self.is_doubted, *((*sorted(h.name.core), h.qualifiers, h.is_nameless) for h in self.hands)
+
+    def is_same(self, other: "Attribution") -> bool:
+        return (
+            self.key == other.key
+            and all(a.name.is_same(b.name) for a, b in zip(self.hands, other.hands, strict=True))
+            and self.is_contemporary(other)
+        )
+
+    def is_contemporary(self, other: "Attribution") -> bool:
+        """Whether the dates, if both give any, may be one painter's: the one span is about within the other."""
+        if not (self.years and other.years):
+            return True
+        short, long = sorted((self.years, other.years), key=lambda years: max(years) - min(years))
+        return min(long) - 12 <= min(short) and max(short) <= max(long) + 12
 
 
 def relation_in(wording: str) -> Relation:
     """The relation that a wording such as `studio of` names, if any."""
-    text = " ".join(words(wording))
-    return next((relation for relation, terms in RELATIONS.items() if _any_of(terms).search(text)), "")
+    text = plain(wording)
+    return next((relation for relation, pattern in RELATIONS.items() if pattern.search(text)), "")
 
 
-def may_mean(typed: str, attribution: str) -> bool:
-    return standing(attribution, typed) is Standing.VARIANT
+@lru_cache(maxsize=10_000)
+def plain(text: str) -> str:
+    """Its words alone, with `d'` and `l'` in full, and a national school as the nationality that it is."""
+    text = re.sub(r"['’]s\b", "", re.sub(r"\b([dl])['’]", r"\1e ", folded(text)))
+    return NATIONAL_SCHOOL.sub(r"\1\2", " ".join(words(text)))
 
 
-def _is_queried(attribution: str) -> bool:
-    return any(mark in attribution for mark in "?¿\uff1f")
-
-
-def _name(text: str) -> list[str]:
-    return [word for word in FOLLOWING.sub("", text).split() if word not in PARTICLES]
-
-
-def _may_be_one(first: list[str], second: list[str]) -> bool:
-    """Whether each word of the shorter name is in the longer: as it is, as an initial, or misspelled."""
-    shorter, longer = sorted((first, second), key=len)
-    left = list(longer)
-    for word in sorted(shorter, key=len, reverse=True):
-        matches = [other for other in left if _alike(word, other) or _is_initial(word, other)]
-        if not matches:
-            return False
-        left.remove(word if word in matches else matches[0])
-    return any(_alike(word, other) for word in shorter for other in longer)
-
-
-def _runs_together(first: str, second: str) -> bool:
-    """As `vangogh` does, beside `vincent van gogh`."""
-    return any(
-        "".join(parts[start:]) in other.split()
-        for parts, other in ((first.split(), second), (second.split(), first))
-        for start in range(len(parts) - 1)
+@lru_cache(maxsize=10_000)
+def parse(wording: str) -> Attribution:
+    """The painters that a wording names, in the forms that museums use."""
+    text = tidy(wording)[:LONGEST]
+    rest, working = WORKING.subn("", plain(text))
+    if BLANK.fullmatch(plain(text)) or (working and not rest.strip(" 0123456789")):
+        return Attribution(())
+    aliases: list[str] = []
+    # A year in a name, as in `Master of 1518`, is no date.
+    text = re.sub(r"(?i)\b(master of (?:the )?|meister von )(\d{4})", r"\1n\2", text)
+    years = tuple(int(year) for year in re.findall(r"\b\d{4}\b", text))
+    text = re.sub(r"\((\?)\)", r" \1", text)
+    text = re.sub(r"[(\[]([^()\[\]]*)[)\]]", lambda match: f" {_unbracketed(match[1], aliases)} ", text)
+    text = re.sub(
+        rf"(?<=\w) (?={NATIONALITY.pattern}, (?:ca?\. )?\d)", ", ", folded(text)
+    )  # `Titian Italian, 1488`
+    text = YEAR.sub(" ", text)
+    called = re.search(rf"(?<=\w)[ ,]+{CALLED.pattern}\.? ([^,;|]+)", text)
+    if called and not QUALIFIER.search(plain(called[1])):
+        aliases.append(f"il {called[1]}")
+        text = text.replace(called[0], " ")
+    is_doubted = any(mark in text for mark in "?¿") or any(p.search(plain(text)) for p in (DOUBT, UNDECIDED))
+    hands = [_hand(part) for part in re.split(rf"[&+/;|]|(?<=\s){CONJUNCTION.pattern}(?=\s)", text)]
+    return Attribution(
+        tuple(hand for hand in hands if hand != Hand(Name())),
+        is_doubted,
+        tuple(_hand(alias).name for alias in aliases),
+        years,
     )
 
 
-def _is_initial(first: str, second: str) -> bool:
-    initial, word = sorted((first, second), key=len)
-    return len(initial) == 1 and initial.isalpha() and word.startswith(initial) and word not in GENERATIONS
+def _unbracketed(content: str, aliases: list[str]) -> str:
+    """What a bracket holds beside nationality, dates and places. Another name in it goes to `aliases`."""
+    is_biography = bool(YEAR.search(content) or NATIONALITY.match(plain(content)))
+    kept = []
+    for index, dated in enumerate(re.split("[,;]", content)):
+        part = YEAR.sub(" ", dated)
+        text = plain(part)
+        if is_biography and text:  # `probably Antwerp 1520` doubts the birthplace
+            text = re.sub("(?:probably|possibly) (?=.)", "", text)
+        small = [
+            word for word in plain(" ".join(re.findall(r"\b[a-z]{2,}", part))).split() if word in text.split()
+        ]
+        is_proper = all(word in PARTICLES or BIOGRAPHY.fullmatch(word) or word == "school" for word in small)
+        if (
+            QUALIFIER.search(text)
+            or UNDECIDED.search(text)
+            or CONJUNCTION.match(text)
+            or (part == dated and not text)
+        ):
+            kept.append(part)
+        elif called := CALLED.match(text):
+            aliases += [f"il {text[called.end() :]}"] if text[called.end() :] else []
+        elif not is_proper or any(pattern.fullmatch(f" {text}", 1) for pattern in GENERATIONS.values()):
+            kept.append(part)
+        elif not is_biography or (index == 0 and part == dated and not NATIONALITY.match(text)):
+            aliases += part.split(" or ")
+            kept += ["?"] if "?" in part else []
+    return " ".join(kept)
 
 
-def _alike(first: str, second: str) -> bool:
-    if first == second:
-        return True
-    if min(len(first), len(second)) < 3 or not (first + second).isalpha():
-        return False
-    if {first, second} in LOOK_ALIKES or {first, second} <= GENERATIONS:
-        return False
-    return (
-        sorted(first) == sorted(second)
-        or SequenceMatcher(None, _sound(first), _sound(second)).ratio() >= 0.75
-    )
-
-
-def _sound(word: str) -> str:
-    """Brings `Raffaello` near `Raphael`."""
-    return re.sub(r"(.)\1", r"\1", word.replace("ph", "f").replace("y", "i"))
+def _hand(wording: str) -> Hand:
+    first, *others = map(plain, wording.split(","))
+    # A nationality after the name is no part of it. `French, Daniel` keeps his.
+    whole = " , ".join([first, *(part for part in others if ORIGIN.sub("", part).strip())])
+    text, generation = whole, 0
+    for number, pattern in GENERATIONS.items():
+        text, count = pattern.subn("", text)
+        generation = number if count else generation
+    qualifiers = tuple(sorted({*FOLLOWING.findall(text)}))
+    name, nameless = NAMELESS.subn("", FOLLOWING.sub("", text))
+    surname, _, forenames = (FILLER.sub("", name) if nameless else name).partition(",")
+    split: tuple[Hand, ...] = ()
+    for match in FOLLOWING.finditer(whole):
+        sides = whole[: match.start()], whole[match.start() :]
+        if not split and all(FOLLOWING.sub("", side).strip(" ,") for side in sides):
+            split = tuple(_hand(side) for side in sides)
+    ordered = (*forenames.replace(",", " ").split(), *surname.split())
+    return Hand(Name(ordered, generation), qualifiers, bool(nameless), split)

@@ -10,7 +10,16 @@ from pinxit.errors import BadInput
 from pinxit.wording.names import quoted
 
 SET_ASIDE = "#"  # begins the name of a column that is not to be looked at
-NO_SLIPS = {"user", "data", "word", "worth", "right", "lift"}  # though a letter from a column's name
+NO_SLIPS = {
+    "user",
+    "data",
+    "word",
+    "worth",
+    "right",
+    "lift",
+    "rule",
+    "unity",
+}  # though a letter from a column's name
 
 
 def _plain(name: str) -> str:
@@ -50,7 +59,11 @@ class Columns:
         problems: list[str] = []
         missing = [column for column in self.names if column not in found]
         known = NO_SLIPS.union(*self.names.values())
-        for index in (index for index, name in enumerate(plain) if name and index not in found.values()):
+        for index in (
+            index
+            for index in range(len(header))
+            if index not in found.values() and not header[index].startswith(SET_ASIDE)
+        ):
             meant = [column for column in missing if is_slip(plain[index], _plain(column))]
             if len(meant) != 1 or plain[index] in known:
                 unused.append(index)

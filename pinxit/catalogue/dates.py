@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from functools import lru_cache
 
 from pinxit.catalogue.spelling import folded
 from pinxit.catalogue.vocabulary import any_of, vocabulary
@@ -24,6 +25,7 @@ TOKEN = re.compile(
 )
 
 
+@lru_cache(maxsize=10_000)
 def years(cell: str | float | date) -> Years | None:
     """The first and the last year that a date allows, or None if it cannot be read with certainty."""
     if isinstance(cell, date):
@@ -31,7 +33,9 @@ def years(cell: str | float | date) -> Years | None:
         is_a_year = 1000 <= cell.toordinal() - date(1899, 12, 30).toordinal() <= LAST
         return None if is_a_year else (cell.year, cell.year)
     text = cell if isinstance(cell, str) else f"{cell:.15g}"
-    spans = _spans(_simplified(text)) if len(text) < 200 else None
+    if len(text) > 200 or re.fullmatch(r"\d{3}", text.strip()):  # as likely a spreadsheet's count of days
+        return None
+    spans = _spans(_simplified(text))
     if not spans:
         return None
     first, last = min(first for first, _ in spans), max(last for _, last in spans)
@@ -44,7 +48,7 @@ def _simplified(text: str) -> str:
     for pattern, plain in [
         (r"^\+?(\d{4})([-/.])\d\d?\2\d\d?(?:[t ][\d:.+z-]+)?$", r"\1"),
         (r"\b\d\d?([-/.])\d\d?\1(\d{4})\b", r"\2"),
-        (":", " "),
+        (r":|\bdat(?:able|ed) to\b", " "),
         (r"\b(early|mid|late|pre|post)-", r"\1 "),
         (r"^(\d{4})[.,]0+$", r"\1"),
         (r"^([12])[,. ](\d{3})$", r"\1\2"),

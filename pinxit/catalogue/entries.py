@@ -36,6 +36,16 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Spelling:
+    """A wording of an attribution, with its qualifiers, and the role that it got."""
+
+    wording: str
+    role: Role
+    relation: Relation
+    photographs: int
+
+
+@dataclass(frozen=True)
 class Catalogue:
     """`problems` stop a study. They are gathered, with every sound entry, so that all are told at once."""
 
@@ -43,3 +53,4 @@ class Catalogue:
     entries: tuple[Entry, ...]  # sorted by file; skipped photographs are not among them
     findings: tuple[Finding, ...] = ()
     problems: tuple[str, ...] = ()
+    spellings: tuple[Spelling, ...] = ()  # sorted by role

@@ -30,6 +30,8 @@ UNREAD_SUFFIXES = {
     ".iiq",
     ".3fr",
 }
+LITTER = {"", "__macosx", "@eadir", "@recycle", "@recently-snapshot", "#recycle", "#snapshot", "$recycle.bin"}
+LITTER |= {"recycler", "system volume information", "lost+found", "network trash folder", "temporary items"}
 MOST_SUGGESTIONS = 20  # each one searches the whole listing
 
 
@@ -40,7 +42,7 @@ def is_photograph(key: str) -> bool:
 
 def _is_litter(key: str) -> bool:
     """What operating systems, archivers and file servers leave about."""
-    return any(part in ("", "__MACOSX", "@eaDir") or part.startswith((".", "~$")) for part in key.split("/"))
+    return any(part.casefold() in LITTER or part.startswith((".", "~$")) for part in key.split("/"))
 
 
 def shown(key: str) -> str:

@@ -1,26 +1,42 @@
 """Lengths as catalogues give them. A cell that cannot be read with certainty raises `ValueError`."""
 
 import re
-import unicodedata
+
+from pinxit.catalogue.spelling import folded
 
 MAX_CM = 15_000  # a cyclorama
+LARGE_CM = 3000  # beyond this, 12.375 is not taken to mean 12,375
 MAX_COORDINATE = 1_000_000
-CM_IN = {"": 1, "cm": 1, "mm": 0.1, "m": 100, "in": 2.54, "inch": 2.54, "inches": 2.54, '"': 2.54, "”": 2.54}
+CM_IN = {"cm": 1, "mm": 0.1, "m": 100, "in": 2.54, "inch": 2.54, "inches": 2.54, '"': 2.54, "”": 2.54}
 UNKNOWN = {"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "none", "unknown"}
 
 
-def centimetres(cell: str | float) -> float | None:
-    """From `77`, `77,5`, `770 mm` or `30 1/4 in.`. None where the size is not known."""
+def centimetres(cell: str | float, unit: str = "cm") -> float | None:
+    """From `77`, `77,5`, `770 mm` or `30 1/4 in.`. `unit` is for a bare number. None where the size is not known."""
     if isinstance(cell, str):
         if cell.casefold() in UNKNOWN:
             return None
-        number, unit = _split_unit(cell)
-        if unit not in CM_IN:
-            raise ValueError("is not a length. Write one number of centimetres, such as 77.5.")
-        cell = _number(number, MAX_CM / CM_IN[unit]) * CM_IN[unit]
-    if not 0 < cell <= MAX_CM:
-        raise ValueError("is not the size of a painting. Give it in centimetres, or leave the cell empty.")
-    return round(cell, 6)
+        number, own = _split_unit(cell)
+        unit = own or unit
+    if unit not in CM_IN:
+        raise ValueError("is not a length. Write one number with its unit, such as 77.5 cm.")
+    length = CM_IN[unit] * (_number(number, LARGE_CM / CM_IN[unit]) if isinstance(cell, str) else cell)
+    if not 0 <= length <= MAX_CM:
+        raise ValueError("is not the size of a painting. Correct it, or leave the cell empty.")
+    return round(length, 6) or None  # exports write 0 for unknown
+
+
+def unit_of(cell: str) -> str:
+    """The key in `CM_IN` that a cell such as `Millimetres` names, or nothing."""
+    unit = re.sub(r"^(?:([cm])(?:enti|illi))?met(?:re|er)s?$", r"\1m", cell.casefold().rstrip("."))
+    return unit if unit in CM_IN else ""
+
+
+def spelled_out(cell: str) -> str:
+    """In lower case, with `30¼` as `30 1/4`."""
+    return re.sub("[\u2010-\u2015−]", "-", folded(re.sub(" ?([¼-¾⅐-⅞])", r" \1", cell))).replace(
+        "\u2044", "/"
+    )
 
 
 def pixels(cell: str | float, least: int) -> int:
@@ -35,8 +51,7 @@ def pixels(cell: str | float, least: int) -> int:
 
 
 def _split_unit(cell: str) -> tuple[str, str]:
-    spaced = re.sub("([¼-¾⅐-⅞])", r" \1", cell)  # or 30¼ would become 301/4
-    text = unicodedata.normalize("NFKC", spaced).casefold().replace("\u2044", "/").replace("−", "-")
+    text = spelled_out(cell)
     number = re.split('[a-df-z"”]|e(?![-+]?[0-9])', text, maxsplit=1)[0]
     return " ".join(number.split()), text[len(number) :].rstrip(".")
 

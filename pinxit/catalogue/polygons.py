@@ -10,7 +10,7 @@ from pinxit.catalogue.measures import pixels
 from pinxit.geometry import Outline
 
 MOST_POINTS = 1000
-PAIR = re.compile(r"(-?[\d.]+) ?, ?(-?[\d.]+)")
+PAIR = re.compile(r"(-?[\d.]{1,24}+) ?, ?(-?[\d.]{1,24}+)")
 
 
 def polygon(cell: str | float, is_crop: bool = False) -> Outline:

@@ -51,7 +51,7 @@ class Row:
     number: int  # counted as a spreadsheet does
     header: dict[str, str]  # each column's name as it was typed
     cells: dict[str, Cell]
-    unused: dict[str, Cell]  # by the name that was typed
+    unused: list[tuple[str, Cell]]  # each with its column's name
 
     @property
     def place(self) -> str:
@@ -118,7 +118,7 @@ def _rows(data: bytes, name: str, columns: Columns, remarks: Remarks) -> list[Ro
     for number, cells in enumerate(grid[start + 1 :], start + 2):
         cells = cells + [""] * (len(typed) - len(cells))
         known = {column: cells[index] for column, index in found.items()}
-        row = Row(name, number, header, known, {typed[i]: cells[i] for i in unused if cells[i]})
+        row = Row(name, number, header, known, [(typed[i], cells[i]) for i in unused if cells[i]])
         if any(map(_as_text, cells[len(typed) :])):
             remarks.problems.append(
                 f"{row.place}: there are more cells than columns. Put quotes round a value that holds a comma."

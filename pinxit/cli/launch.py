@@ -11,8 +11,9 @@ from pinxit.catalogue.reader import read_catalogue
 from pinxit.cli.bars import showing_progress
 from pinxit.deployments.server import prefect_server
 from pinxit.flows.names import TAG
+from pinxit.settings.listing import list_collection
 from pinxit.settings.request import Request
-from pinxit.settings.study import list_collection, read_study
+from pinxit.settings.study import read_study
 from pinxit.stages.audit import audit_collection, labels_of, too_few
 from pinxit.stages.ingest import open_collection, plan_ingest
 from pinxit.storage.addresses import open_store
@@ -23,7 +24,7 @@ def launching(request: Request) -> Iterator[None]:
     """As `flowing`, but a mistyped setting or a faulty catalogue does not wait for a server."""
     study = read_study(request)
     listing = list_collection(study.collection, study.out)
-    catalogue = read_catalogue(open_store(study.collection), listing, study.artist)
+    catalogue = read_catalogue(open_store(study.collection), listing, study.artist_with_names)
     if catalogue.problems or too_few(labels_of(catalogue.entries), study.artist):
         with (
             showing_progress(),

@@ -52,7 +52,7 @@ def _studies(
     settings: Settings,
 ) -> list["Served"]:
     from pinxit.deployments.plan import served_studies
-    from pinxit.settings.study import RESULTS_ROOT
+    from pinxit.settings.results_folder import RESULTS_ROOT
     from pinxit.storage.addresses import normal_address
 
     collections = collections or []
@@ -66,7 +66,7 @@ def _studies(
 
 
 def _list_studies(studies: list["Served"]) -> None:
-    from pinxit.settings.study import results_root
+    from pinxit.settings.results_folder import results_root
 
     for served in studies:
         print(f"{served.name}: results in {served.request.out if served.request else results_root()}")
@@ -121,7 +121,7 @@ def deploy(
     """Put the deployments of `serve` on the server at PREFECT_API_URL, for the workers of a pool."""
     from pinxit.deployments.plan import Plan
     from pinxit.deployments.server import prefect_server
-    from pinxit.settings.study import RESULTS_ROOT
+    from pinxit.settings.results_folder import RESULTS_ROOT
 
     if not os.environ.get("PREFECT_API_URL"):
         raise BadInput("Set PREFECT_API_URL to the server that the workers use, or try `pinxit serve`.")

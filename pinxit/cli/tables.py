@@ -13,11 +13,12 @@ from rich.box import SIMPLE_HEAD
 from rich.console import Console
 from rich.table import Table
 
+from pinxit.catalogue.entries import Spelling
 from pinxit.results import IS_REFERENCE, Run
 from pinxit.runs.summary import accuracies, figures
 from pinxit.wording.caveat import CAVEAT
 from pinxit.wording.findings import Finding
-from pinxit.wording.names import counted, listed
+from pinxit.wording.names import counted
 
 if TYPE_CHECKING:
     from pinxit.experiments.check import Checked
@@ -83,7 +84,16 @@ def show_findings(findings: Sequence[Finding], most: int | None = None) -> None:
             print(f"[{kind}] And {len(messages) - most} more, in the report.")
 
 
+def show_spellings(spellings: Sequence[Spelling]) -> None:
+    """Every one, since a name of the artist's that was taken for another painter's may be any of them."""
+    rows = [[each.wording, each.role, each.relation, f"{each.photographs:,}"] for each in spellings]
+    show_table(["Attribution", "Role", "Relation", "Photographs"], rows)
+    if any(each.role == "comparative" and not each.relation for each in spellings):
+        say("If one of these comparatives is the artist under another name, put it in also_known_as.")
+
+
 def show_run(run: Run) -> None:
+    show_spellings(run.record.catalogue.spellings)
     judged = run.scores.filter(~IS_REFERENCE)
     if len(judged):
         show_scores(judged)
@@ -103,9 +113,7 @@ def show_check(checked: "Checked") -> None:
     say(
         f"{checked.audited.catalogue.artist}: {works}, in {counted(len(checked.audited.entries), 'photograph')}."
     )
-    hands = Counter({e.work: e.artist for e in checked.audited.entries if e.role == "comparative"}.values())
-    each = [f"{hand} ({count})" for hand, count in sorted(hands.items())]
-    say(f"The comparatives are by {listed(each, most=MOST_ROWS)}. Each spelling counts as a painter.")
+    show_spellings(checked.audited.catalogue.spellings)
     for tiled in checked.tiled_by_method:
         print(f"{tiled.method.name} will see them at {tiled.scale.step:g} {tiled.scale.unit}.")
     show_findings(checked.findings)

@@ -13,7 +13,8 @@ from pinxit.evidence.metrics import MIDPOINT, measure_works
 from pinxit.evidence.splits import Split, folds
 from pinxit.results import as_csv, as_json
 from pinxit.settings.request import Request
-from pinxit.settings.study import Study, read_study, setting_name
+from pinxit.settings.study import Study, read_study
+from pinxit.settings.study_file import setting_name
 from pinxit.stages.audit import AuditedCollection
 from pinxit.storage.addresses import open_store
 

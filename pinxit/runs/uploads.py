@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Mapping
 
-from pinxit.settings.study import list_collection
+from pinxit.settings.listing import list_collection
 from pinxit.storage.store import Stored
 
 MOST_WAITS = 5

@@ -1,8 +1,8 @@
 """What a user asks for, on the command line or in the Prefect UI's form."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validator
 
 from pinxit.methods.registry import DEFAULT_METHOD, METHODS
 
@@ -21,3 +21,12 @@ class Request(BaseModel):
     folds: int | None = Field(None, description="How many folds. By default each work is left out in turn.")
     seed: int | None = Field(None, description="The seed of every random choice. By default, 0.")
     settings: list[str] = Field([], description="Other settings, one a line, such as window-cnn.epochs=5.")
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _one_a_line(cls, given: Any) -> Any:
+        """A form gives rows, some of them empty, and a row may hold several lines."""
+        rows = [given] if isinstance(given, str) else given or []
+        if not isinstance(rows, list | tuple) or not all(isinstance(row, str | None) for row in rows):
+            return given
+        return [line.strip() for row in rows for line in (row or "").splitlines() if line.strip()]

@@ -1,29 +1,34 @@
 """A study's settings: the request, over the collection's study.toml, over the defaults."""
 
 import dataclasses
-import os
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
-from pathlib import Path, PurePosixPath
-from typing import Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
+from pinxit.catalogue.attribution import parse
 from pinxit.catalogue.spelling import did_you_mean, nearest
-from pinxit.catalogue.text import decode_text
+from pinxit.catalogue.standing import Artist
 from pinxit.errors import BadInput
 from pinxit.methods.method import Method
 from pinxit.methods.registry import DEFAULT_METHOD, METHODS, method_class
 from pinxit.settings.request import Request
-from pinxit.storage.addresses import normal_address, open_store
-from pinxit.storage.store import Stored
-from pinxit.wording.names import slug
+from pinxit.settings.results_folder import claim_results_folder, study_name
+from pinxit.settings.study_file import STUDY_FILE, method_name, read_study_file, setting_name
+from pinxit.storage.addresses import normal_address
 
-STUDY_FILE = "study.toml"
-RESULTS_ROOT = "PINXIT_RESULTS"
 SHARED = ("protocol", "weights")  # given once, for every method that has them
-MAX_STUDY_BYTES = 1_000_000
+
+NAMES = ("also_known_as", "different_from")
+
+Names = Annotated[
+    tuple[str, ...],
+    BeforeValidator(
+        lambda given: [*filter(None, map(str.strip, given.split(";")))] if isinstance(given, str) else given
+    ),
+]
 
 
 class Study(BaseModel):
@@ -32,6 +37,8 @@ class Study(BaseModel):
     collection: str
     out: str
     artist: str
+    also_known_as: Names = ()  # other names of the artist
+    different_from: Names = ()  # painters whose names are like his
     folds: int | None = Field(None, ge=2)  # None leaves one work out
     seed: int = Field(0, ge=0, lt=2**31)
     tolerance: float = Field(0.02, ge=0, le=1)  # how far a known score may move before `regress` fails
@@ -39,7 +46,11 @@ class Study(BaseModel):
 
     @property
     def name(self) -> str:
-        return study_name(self.collection, self.artist)
+        return study_name(self.collection, self.artist, self.out)
+
+    @property
+    def artist_with_names(self) -> Artist:
+        return Artist(self.artist, self.also_known_as, self.different_from)
 
     @property
     def chosen(self) -> list[Method]:
@@ -54,32 +65,11 @@ class _Shared(BaseModel):
     weights: str = ""
 
 
-def study_name(collection: str, artist: str) -> str:
-    return slug(f"{PurePosixPath(collection).name} {artist}")
-
-
-def results_root() -> str:
-    """Where a study that names no place for its results gets a folder."""
-    return normal_address(os.environ.get(RESULTS_ROOT) or "pinxit-results")
-
-
-def list_collection(collection: str, out: str = "") -> dict[str, Stored]:
-    """The collection's files, without any results that were written among them."""
-    store = open_store(collection)
-    listing = store.list()
-    if not listing:
-        raise BadInput(f"{store.address} is empty or does not exist. Give the folder of the photographs.")
-    ours = re.compile(r"(.*/|)(?:cache/ingest|runs/\d{8}-\d{6}-\d+)/")
-    results = {match[1] for key in listing if (match := ours.match(key))}
-    if out.startswith(store.address_of("")):
-        results.add(out.removeprefix(store.address_of("")) + "/")
-    return {key: stored for key, stored in listing.items() if not key.startswith(tuple(results))}
-
-
 def read_study(request: Request) -> Study:
-    """Settle every setting, or name all that are wrong."""
+    """Settle every setting, or name all that are wrong. With no `out`, a results folder is claimed for the study."""
     collection = normal_address(request.collection)
-    given = _study_file(collection)
+    given = read_study_file(collection)
+    in_file = dict(given)
     for setting in request.settings:
         name, is_pair, value = setting.partition("=")
         if not is_pair:
@@ -90,6 +80,12 @@ def read_study(request: Request) -> Study:
         given[name] = value.strip()
     asked = request.model_dump(include={"artist", "methods", "folds", "seed"})
     given |= {name: value for name, value in asked.items() if value not in (None, "", [])}
+    if _is_another(str(given.get("artist", "")), in_file):
+        given = {
+            name: value
+            for name, value in given.items()
+            if name not in NAMES or value is not in_file.get(name)
+        }
 
     problems: list[str] = []
     methods = _methods(given, problems)
@@ -100,12 +96,8 @@ def read_study(request: Request) -> Study:
     problems += [_unknown("setting", name, known) for name in own if name not in known]
     if not (artist := str(own.pop("artist", "")).strip()):
         problems.append(f'No artist is named. Give --artist NAME, or put artist = "NAME" in {STUDY_FILE}.')
-    out = normal_address(request.out or f"{results_root()}/{study_name(collection, artist)}")
-    if (
-        f"{collection}/".startswith(f"{out}/cache/")
-        or f"{collection}/".startswith(f"{out}/runs/")
-        or out == collection
-    ):
+    out = request.out and normal_address(request.out)
+    if out and re.fullmatch(rf"{re.escape(out)}(?:[\\/](?:cache|runs)(?:[\\/].*)?)?", collection):
         problems.append(
             f"The results would be mixed with the photographs in {collection}. Give another --out."
         )
@@ -118,55 +110,19 @@ def read_study(request: Request) -> Study:
     )
     if problems:
         raise BadInput(*problems)
-    return study
+    return study if out else study.model_copy(update={"out": claim_results_folder(collection, artist)})
 
 
-def setting_name(name: str) -> str:
-    """`Window CNN . Epochs` as `window-cnn.epochs`."""
-    *method, setting = (part.strip().lower() for part in name.split(".", 1))
-    setting = re.sub(r"[\s-]+", "_", setting)
-    return ".".join([*map(_method_name, method), "methods" if setting == "method" else setting])
-
-
-def _method_name(name: str) -> str:
-    return re.sub(r"[\s_]+", "-", name.strip().lower())
-
-
-def _study_file(collection: str) -> dict[str, Any]:
-    """The settings of study.toml, under dotted names."""
-    # Notepad adds ".txt", and Windows hides that it did.
-    found = [
-        s for key, s in list_collection(collection).items() if key.lower().removesuffix(".txt") == STUDY_FILE
-    ]
-    if not found:
-        return {}
-    name = found[0].key
-    if len(found) > 1:
-        raise BadInput(f"The collection has both {name} and {found[1].key}. Keep one.")
-    if found[0].size > MAX_STUDY_BYTES:
-        raise BadInput(f"{name} is over {MAX_STUDY_BYTES:,} bytes, too long to be a study's settings.")
-    text = decode_text(open_store(collection).read(name), name)
-    try:
-        table = tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))  # as pasted from a page
-    except tomllib.TOMLDecodeError as error:
-        raise BadInput(
-            f'{name}: {error}. Put text in "straight quotes", and write decimals with a point and paths with /.'
-        ) from None
-    settings = {}
-    for outer, value in table.items():
-        for inner, leaf in value.items() if isinstance(value, dict) else [("", value)]:
-            setting = setting_name(f"{outer}.{inner}" if inner else outer)
-            if setting in settings:
-                raise BadInput(f'{name} gives "{setting}" twice. Keep one.')
-            settings[setting] = str(leaf) if isinstance(leaf, bool) else leaf  # or `true` would pass for 1
-    return settings
+def _is_another(artist: str, in_file: Mapping[str, Any]) -> bool:
+    """Whether `artist` is asked for in place of study.toml's, whose other names are then not his."""
+    return "artist" in in_file and not parse(artist).is_same(parse(str(in_file["artist"])))
 
 
 def _methods(given: Mapping[str, Any], problems: list[str]) -> dict[str, dict[str, Any]]:
     """Every setting of each chosen method. Settings for the other methods are checked too."""
     listed = given.get("methods") or [DEFAULT_METHOD]
     chosen = [
-        _method_name(str(name)) for name in (listed if isinstance(listed, list) else str(listed).split(","))
+        method_name(str(name)) for name in (listed if isinstance(listed, list) else str(listed).split(","))
     ]
     shared = {name: _as_typed(name, given[name]) for name in SHARED if name in given}
     if _validated(_Shared, shared, "", problems) is None:

@@ -26,7 +26,8 @@ from pinxit.photographs.background import find_paint
 from pinxit.photographs.decode import decode, read_header
 from pinxit.photographs.scan import MAX_FILE_BYTES
 from pinxit.photographs.straighten import straighten
-from pinxit.settings.study import Study, list_collection
+from pinxit.settings.listing import list_collection
+from pinxit.settings.study import Study
 from pinxit.storage.addresses import open_store
 from pinxit.storage.store import Store, Stored
 
@@ -73,7 +74,7 @@ class IngestedCollection(Collection):
 def open_collection(study: Study, ledger: Ledger, catalogue: Catalogue | None = None) -> Collection:
     """List a study's collection, and read its catalogue unless one is given."""
     store, listing = open_store(study.collection), list_collection(study.collection, study.out)
-    catalogue = catalogue or read_catalogue(store, listing, study.artist)
+    catalogue = catalogue or read_catalogue(store, listing, study.artist_with_names)
     if (count := len(catalogue.entries)) > MAX_PHOTOGRAPHS:
         raise BadInput(f"The collection has {count:,} photographs; the limit is {MAX_PHOTOGRAPHS:,}.")
     return Collection(study, ledger, store, listing, catalogue)
