@@ -3,16 +3,25 @@
 Each surround takes a clean photograph, and returns the new one with the painting's true corners in it.
 """
 
+import io
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
 import cv2
 import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
+from benchmarks.likeness import FIVE
 from benchmarks.props import GROUNDS, WHITE, bar, frame, lettered, mottle, tint, wall
 from pinxit.geometry import Box, Outline
 from pinxit.photographs.straighten import FROM_CENTRES
+from pinxit.photographs.surround import find_painting
 
 Surrounded = tuple[Image.Image, Outline]
+TOLERANCE = 0.03  # of the painting's area: the surround that may be left on, and the paint that may be lost
 
 
 def framed(image: Image.Image, rng: Generator) -> Surrounded:
@@ -130,3 +139,44 @@ def _on_ground(pixels: np.ndarray, margins: np.ndarray, colour: np.ndarray) -> n
 
 def _image(pixels: np.ndarray) -> Image.Image:
     return Image.fromarray(np.rint(pixels).clip(0, 255).astype(np.uint8))
+
+
+def outcome(image: Image.Image, truth: Outline) -> str:
+    """What comes of searching a photograph whose painting has these corners."""
+    corners, surround = find_painting(np.asarray(image), image.size)
+    shared = cv2.intersectConvexConvex(np.float32(corners.points), np.float32(truth.points))[0]
+    error = max(corners.area - shared, truth.area - shared) / truth.area
+    if surround == "unsure":
+        return "unsure" if error <= TOLERANCE else "unsure and off"
+    if error <= TOLERANCE:
+        return "right"
+    return "missed" if not surround else "off by up to 10%" if error <= 0.1 else "off by more"
+
+
+def main(paintings: Path) -> None:
+    tallies = {kind: Counter[str]() for kind in ("clean", "framed", "barred", "snapped")}
+    rng, seconds = np.random.default_rng(1), 0.0
+    for path in sorted(path for name in FIVE for path in (paintings / name).glob("images/*")):
+        image = Image.open(path).convert("RGB")
+        image.thumbnail((1000, 1000))
+        start = time.process_time()
+        found = outcome(image, Outline.of(Box(0, 0, *image.size)))
+        seconds += time.process_time() - start
+        tallies["clean"][found] += 1
+        if found != "right":  # it may have a surround of its own, and so no known corners
+            print(f"{path.name}: {found}")
+            continue
+        for surround in (framed, barred, snapped):
+            altered, corners = surround(image, rng)
+            altered.save(file := io.BytesIO(), "JPEG", quality=90)
+            tallies[surround.__name__][outcome(Image.open(file), corners)] += 1
+    for kind, tally in tallies.items():
+        shares = ", ".join(
+            f"{name} {count} ({count / tally.total():.1%})" for name, count in tally.most_common()
+        )
+        print(f"{kind}, {tally.total()}: {shares}")
+    print(f"CPU time for a clean photograph: {1000 * seconds / tallies['clean'].total():.0f} ms")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

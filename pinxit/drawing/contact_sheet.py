@@ -18,7 +18,7 @@ SIDE, GAP, LINE = 280, 24, 18  # pixels: a slide's picture, the space between sl
 MOUNT = "#e9e6df"  # darker than white, so that a white border round a painting shows
 TITLE = "What will be analysed"
 ADVICE = (
-    "Hatched parts are left out. If you see a frame, a label or a colour bar unhatched, "
+    "Hatched parts are left out. If you see paint hatched, or a frame, a label or a colour bar unhatched, "
     'give that photograph a "crop" or an "exclude" region in regions.csv.'
 )
 

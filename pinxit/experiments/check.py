@@ -21,6 +21,7 @@ from pinxit.wording.findings import Finding
 SHEETS = "check"
 SLIDES_A_SHEET = 100
 THUMBNAIL_PIXELS = 400
+SURROUNDS = {"found": "its surround is left out", "unsure": "its edge is unsure: give it a crop"}
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,10 @@ def _slide(
         for tiled in tiled_by_method
         if entry.file in tiled.tiles
     }
-    marked = [
-        (each, name)
-        for name, each in (*seen.items(), *entry.regions.items())
-        if each != Outline.of(photograph.frame)
-    ]
+    marked = [(each, name) for name, each in seen.items() if each != photograph.corners]
+    marked += [(each, name) for name, each in entry.regions.items()]
+    if photograph.corners != Outline.of(photograph.frame):
+        marked.insert(0, (photograph.corners, ""))
     left_out = [tiled.method.name for tiled in tiled_by_method if entry.file in tiled.left_out]
     return Slide(
         cv2.resize(read_preview(cache, photograph), shown.size, interpolation=cv2.INTER_AREA).astype(
@@ -82,6 +82,7 @@ def _slide(
         [
             entry.file,
             ": ".join(filter(None, [entry.role, entry.artist])),
+            *([SURROUNDS[photograph.surround]] if photograph.surround else []),
             *[f"left out by {', '.join(left_out)}"] * bool(left_out),
         ],
         [(each.mapped(homography(photograph.frame, shown)), name) for each, name in marked],

@@ -16,6 +16,8 @@ FROM_CENTRES = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])  # OpenCV counts 
 def straighten(layer: np.ndarray, corners: Outline, size: Size) -> np.ndarray:
     """What lies within four corners, as a rectangle of `size`. A mask stays true only where it is wholly so."""
     if layer.dtype == bool:
+        if corners.is_box and layer[corners.bounds.slices].all():
+            return np.ones(size[::-1], bool)
         holes = straighten(~layer * np.float32(1), corners, size) > 1e-3
         if not corners.is_box:
             holes = np.pad(holes[RIM:-RIM, RIM:-RIM], RIM, "edge") if min(size) > 2 * RIM else holes
@@ -27,6 +29,22 @@ def straighten(layer: np.ndarray, corners: Outline, size: Size) -> np.ndarray:
     smooth = cv2.INTER_CUBIC if layer.dtype == np.uint8 else cv2.INTER_LINEAR
     square_on = cv2.warpPerspective(layer, matrix, own.size, flags=smooth, borderMode=cv2.BORDER_REPLICATE)
     return cv2.resize(square_on, size, interpolation=cv2.INTER_AREA)
+
+
+def unstraighten(mask: NDArray[np.bool_], corners: Outline, size: Size) -> NDArray[np.bool_]:
+    """The mask of a straightened painting, laid back within its corners in a picture of `size`. False outside."""
+    laid = corners.mask(size)
+    if not mask.all():
+        matrix = (
+            np.linalg.inv(FROM_CENTRES) @ homography(Box(0, 0, *mask.shape[::-1]), corners) @ FROM_CENTRES
+        )
+        laid &= (
+            cv2.warpPerspective(
+                mask.view(np.uint8), matrix, size, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE
+            )
+            > 0
+        )
+    return laid
 
 
 def decode_within(path: Path, name: str, corners: Outline, size: Size) -> NDArray[np.uint8]:

@@ -5,7 +5,7 @@ import io
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
@@ -25,7 +25,8 @@ from pinxit.geometry import Box, Outline, Size, fit_within, homography
 from pinxit.photographs.background import find_paint
 from pinxit.photographs.decode import decode, read_header
 from pinxit.photographs.scan import MAX_FILE_BYTES
-from pinxit.photographs.straighten import straighten
+from pinxit.photographs.straighten import straighten, unstraighten
+from pinxit.photographs.surround import Surround, find_painting
 from pinxit.settings.listing import list_collection
 from pinxit.settings.study import Study
 from pinxit.storage.addresses import open_store
@@ -46,7 +47,7 @@ class Photograph:
     traits: dict[str, str]
     stamp: str = ""  # the store's, when it was read
     monochrome: bool = False
-    surround: Literal["", "found", "unsure"] = ""  # a frame, wall, mount or colour bar round the painting
+    surround: Surround = ""  # a frame, wall, mount or colour bar round the painting
 
     @property
     def straightened(self) -> Box:
@@ -204,24 +205,31 @@ class IngestPhotograph(Step[Photograph | str]):
         size = header.width, header.height
         if problems := outline_problems(replace(self.entry, regions={}), size):
             raise BadInput(*problems)
-        crop = self.entry.crop or Outline.of(Box(0, 0, *size))
-        frame, corners = crop.bounds, crop.clockwise() if len(crop.points) == 4 else Outline.of(crop.bounds)
+        crop = self.entry.crop
+        frame = crop.bounds if crop else Box(0, 0, *size)
         shown = Box(0, 0, *fit_within(frame.size, PREVIEW_PIXELS))
         rgba, to_preview = decode(path, self.entry.file, frame, shown.size), homography(frame, shown)
-        pixels, paint = np.ascontiguousarray(rgba[..., :3]), find_paint(rgba)
-        paint &= (corners if len(crop.points) == 4 else crop).mapped(to_preview).mask(shown.size)
+        pixels = np.asarray(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), np.uint8)
+        surround: Surround = ""
+        if crop:
+            corners = crop.clockwise() if len(crop.points) == 4 else Outline.of(frame)
+        else:
+            corners, surround = find_painting(pixels, size)
+        painting = corners.mapped(to_preview)
+        straight = straighten(rgba, painting, painting.straightened_size)
+        paint = unstraighten(find_paint(straight), painting, shown.size)
+        if crop and len(crop.points) != 4:
+            paint &= crop.mapped(to_preview).mask(shown.size)
         for excluded in self.entry.excludes:
             # A pixel wider all round, since a preview's pixel may be only partly excluded.
             paint &= (
                 cv2.dilate(excluded.mapped(to_preview).mask(shown.size).view(np.uint8), np.ones((3, 3))) == 0
             )
-        painting = corners.mapped(to_preview)
-        straight = (straighten(layer, painting, painting.straightened_size) for layer in (pixels, paint))
         photograph = Photograph(
-            key, sha256, size, frame, corners, header.traits, monochrome=is_monochrome(pixels, paint)
+            key, sha256, size, frame, corners, header.traits, "", is_monochrome(pixels, paint), surround
         )
         return photograph, {
             PREVIEW: _encoded(pixels, "JPEG", quality=88),
-            PAINT: _encoded(paint, "PNG"),
-            SIGNATURE: save(signature(*straight)),
+            PAINT: _encoded(paint, "PNG", compress_level=1),
+            SIGNATURE: save(signature(straight, straighten(paint, painting, painting.straightened_size))),
         }
