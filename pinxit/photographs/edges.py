@@ -14,7 +14,9 @@ COLUMNS = 160
 STEEPEST = 0.27  # slope
 DEEPEST = 0.5  # of the height: the painting must cover the middle of the photograph
 SHORTEST, SHORTEST_PIECE = 24, 5  # columns
-OFFSETS = np.float32([0.5, 1.5, 2.5, 3.5, 4.5, 6.5, 9.5, 14.5])  # of the rows sampled on each side of a line
+OFFSETS = np.array(
+    [0.5, 1.5, 2.5, 3.5, 4.5, 6.5, 9.5, 14.5], np.float32
+)  # of the rows sampled on each side of a line
 NOWHERE = 1e4
 FAR_ROWS = 4  # more of them, spread from the line to the photograph's border
 
@@ -31,15 +33,15 @@ class Edges(NamedTuple):
     forms: NDArray[np.float32]  # (n,): the mean of "forms_outside"
 
 
-def find_edges(rgb: NDArray[np.uint8]) -> Edges:
+def find_edges(rgb: np.ndarray) -> Edges:
     """The likeliest places for the painting's top edge, in a picture (height, width, 3)."""
     width, rows = rgb.shape[1], round(len(rgb) * (DEEPEST + 0.1))
-    upper = cv2.resize(np.float32(rgb[:rows]), (COLUMNS, rows), interpolation=cv2.INTER_AREA)
+    upper = cv2.resize(rgb[:rows].astype(np.float32), (COLUMNS, rows), interpolation=cv2.INTER_AREA)
     down, across = _gradients(upper)
     heights = _edge_points(down, across)
     lines, astray = _fitted(_hough_lines(heights < NOWHERE, DEEPEST * len(rgb), STEEPEST * width), heights)
     lines, astray = np.vstack([(0, 0), lines]), np.vstack([np.full(COLUMNS, NOWHERE, np.float32), astray])
-    on_line = np.float32(astray < 0.8)
+    on_line = (astray < 0.8).astype(np.float32)
     strips = _strips(upper, lines)
     profiles = {
         "support": on_line,
@@ -76,7 +78,7 @@ def _edge_points(down: np.ndarray, across: np.ndarray) -> np.ndarray:
 def _hough_lines(points: np.ndarray, deepest: float, rise: float) -> np.ndarray:
     """The lines with most edge points, each point counting for one line alone."""
     _, pieces, boxes, _ = cv2.connectedComponentsWithStats(points.view(np.uint8))
-    points = points & (boxes[:, cv2.CC_STAT_WIDTH] >= SHORTEST_PIECE)[pieces]
+    points = points & (boxes[:, cv2.CC_STAT_WIDTH] >= SHORTEST_PIECE)[np.asarray(pieces, np.int32)]
     tilt = np.arctan(rise / COLUMNS)
     limits = {"min_theta": np.pi / 2 - tilt, "max_theta": np.pi / 2 + tilt}
     found = cv2.HoughLines(points.view(np.uint8), 1, tilt / np.ceil(rise / 1.5), SHORTEST, **limits)
@@ -85,7 +87,7 @@ def _hough_lines(points: np.ndarray, deepest: float, rise: float) -> np.ndarray:
     lines = lines[abs(lines @ (1, COLUMNS / 2) - deepest / 2) < deepest / 2]
     x = np.arange(COLUMNS, dtype=np.int16)
     rows = np.rint(lines[:, :1] + lines[:, 1:] * x).clip(0, len(points) - 1).astype(np.int16)
-    votes, chosen = points[rows, x], []
+    votes, chosen = points[rows, x], list[np.intp]()
     while (
         len(chosen) < MOST_LINES and (counts := votes.sum(axis=1, dtype=np.int16)).max(initial=0) >= SHORTEST
     ):
@@ -108,7 +110,7 @@ def _fitted(lines: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndar
             weights = near * _along(near, 9) ** 2
             normal = design.T @ (weights[..., None] * design) + np.eye(2)
             lines = lines + np.linalg.solve(normal, ((weights * offset) @ design)[..., None])[..., 0]
-    return lines, np.float32(abs(offset))
+    return lines, abs(offset).astype(np.float32)
 
 
 def _forms_above(lines: np.ndarray, oblique: np.ndarray) -> np.ndarray:
@@ -121,7 +123,7 @@ def _forms_above(lines: np.ndarray, oblique: np.ndarray) -> np.ndarray:
 def _strips(rgb: np.ndarray, lines: np.ndarray) -> np.ndarray:
     """Rows parallel to each line (3, rows, n, width), from the photograph's border inwards."""
     x = np.arange(rgb.shape[1], dtype=np.float32)
-    y = np.float32(lines[:, :1] + lines[:, 1:] * (x + 0.5))
+    y = (lines[:, :1] + lines[:, 1:] * (x + 0.5)).astype(np.float32)
     far = (y - 1.5) * np.linspace(0.1, 0.85, FAR_ROWS, dtype=np.float32)[:, None, None]
     near = y + np.concatenate([-OFFSETS[::-1], OFFSETS])[:, None, None]
     rows = np.concatenate([far, near]).reshape(-1, len(x)) - 0.5

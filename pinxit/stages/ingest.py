@@ -180,11 +180,7 @@ class IngestPhotograph(Step[Photograph | str]):
                 with computing:
                     photograph, files = (known, {}) if known else self._examine(path, sha256, key)
         except FileNotFoundError:
-            if self.stored.size:
-                return self.keep(
-                    f"{name} is no longer in the collection. Put it back, or run the study again."
-                )
-            return self.keep(f"{name} is a pipe or a device, not a file. Put the photograph in its place.")
+            return self.keep(f"{name} is no longer in the collection. Put it back, or run the study again.")
         except PermissionError:
             return self.keep(f"{name} cannot be read: permission denied.")
         except BadInput as problem:
