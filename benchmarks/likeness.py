@@ -3,6 +3,7 @@
 import csv
 import sys
 import time
+import tracemalloc
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -16,9 +17,12 @@ from pinxit.audit.likeness import (
     Agreement,
     Signature,
     agreement,
-    shortlist,
+    keypoint_matches,
+    keypoints_only,
     signature,
+    sketch,
 )
+from pinxit.audit.shortlist import closest_partners, shortlist
 from pinxit.geometry import fit_within
 from pinxit.photographs.background import find_paint
 from pinxit.photographs.decode import decode, read_header
@@ -56,14 +60,21 @@ def provenances(collection: Path) -> list[AcquisitionMetadata]:
     return found
 
 
+def shortlisted(items: Iterable[Signature], among: list[int] | None = None) -> list[tuple[int, int]]:
+    return closest_partners(shortlist([sketch(item) for item in items], among))
+
+
 def search(photographs: dict[str, Signature]) -> Pairs:
     names, items = list(photographs), list(photographs.values())
-    return {(names[i], names[j]): agreement(items[i], items[j]) for i, j in shortlist(items)}
+    return {(names[i], names[j]): agreement(items[i], items[j]) for i, j in shortlisted(items)}
 
 
 def tally(title: str, pairs: Iterable[Agreement]) -> None:
     found = list(pairs)
-    kinds, (design, surface) = [pair.likeness for pair in found], np.array(found).T
+    if not found:
+        print(f"{title}: none compared")
+        return
+    kinds, (design, surface) = [pair.likeness for pair in found], np.array([pair[:2] for pair in found]).T
     print(
         f"{title}: {len(found)} compared, {kinds.count('same-work')} same-work, "
         f"{kinds.count('same-composition')} same-composition; "
@@ -71,12 +82,49 @@ def tally(title: str, pairs: Iterable[Agreement]) -> None:
     )
 
 
+def without_pictures(photographs: dict[str, Signature], pairs: Pairs) -> None:
+    """How the keypoints alone agree with the whole search, for each photograph put to each other one."""
+    names, stripped = list(photographs), [keypoints_only(item) for item in photographs.values()]
+    matched = {(a, names[i]) for a in names for i in keypoint_matches(photographs[a], stripped)}
+    matched -= {(name, name) for name in names}
+    alike = {order for (a, b), pair in pairs.items() if pair.likeness for order in ((a, b), (b, a))}
+    others = len(names) * (len(names) - 1) - len(alike)
+    print(
+        f"  keypoints only: {len(matched & alike)} of {len(alike)} found, "
+        f"and {len(matched - alike)} of {others} others"
+    )
+
+
+def scaling(crowd: list[Signature], versions: dict[str, Signature]) -> None:
+    """The shortlist's cost, and whether the copies of one design are still found in a crowd."""
+    for count in (300, 1000, 3000):
+        sketches = [sketch(item) for item in [*versions.values(), *crowd][:count]]
+        start = time.process_time()
+        pairs = closest_partners(shortlist(sketches))
+        whole = time.process_time()
+        shortlist(sketches, [count - 1])
+        added = time.process_time()
+        tracemalloc.start()
+        shortlist(sketches, range(64))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(
+            f"Shortlist of {count}: {len(pairs)} pairs in {whole - start:.0f} s of CPU, "
+            f"{sum(j < len(versions) for _, j in pairs)} of them among the versions; "
+            f"one added in {added - whole:.1f} s; {peak / 1e6:.0f} MB beside the sketches"
+        )
+
+
 def main(paintings: Path) -> None:
     print(f"Thresholds: design {SAME_DESIGN}, surface {SAME_SURFACE}")
-    every = {name: signatures(paintings / name) for name in (*FIVE, "van-gogh-twice", "bridgewater")}
+    every = {
+        name: signatures(paintings / name) for name in (*FIVE, "cezanne", "van-gogh-twice", "bridgewater")
+    }
     twice = search(every["van-gogh-twice"])
     tally("van-gogh-twice, the 28 pairs", (pair for (a, b), pair in twice.items() if a[:-1] == b[:-1]))
     tally("van-gogh-twice, others", (pair for (a, b), pair in twice.items() if a[:-1] != b[:-1]))
+
+    without_pictures(every["van-gogh-twice"], twice)
 
     copies = every["bridgewater"].keys() - {ORIGINAL}
     mixed = search(every["bridgewater"] | every["raphael"])
@@ -86,8 +134,9 @@ def main(paintings: Path) -> None:
             (p for names, p in mixed.items() if original in names and copies & {*names}),
         )
     tally("copy with copy", (pair for names, pair in mixed.items() if copies >= {*names}))
+    without_pictures(every["bridgewater"] | every["raphael"], mixed)
 
-    for name in FIVE:
+    for name in (*FIVE, "cezanne"):
         pairs = search(every[name])
         tally(name, pairs.values())
         for names, pair in pairs.items():
@@ -106,11 +155,7 @@ def main(paintings: Path) -> None:
         found = f"{confound.accuracy:.2f}, by {confound.cause}" if confound else "none"
         print(f"Confound in {name}: {found}; raised in {raised} of {SHUFFLES} shuffles")
 
-    items = [item for collection in every.values() for item in collection.values()]
-    for count in (100, 1000):  # there are fewer than 1,000, so some come twice
-        start = time.perf_counter()
-        pairs_found = len(shortlist((items * 2)[:count]))
-        print(f"Shortlist of {count}: {pairs_found} pairs in {time.perf_counter() - start:.2f} s")
+    scaling(list(signatures(paintings / "painters").values()), every["bridgewater"])
 
 
 if __name__ == "__main__":

@@ -1,125 +1,160 @@
-"""Keypoints are SIFT points. Those that two pictures share say where one lies in the other.
+"""Keypoints are blobs and saddles, with binary descriptors. Shared ones say where one picture lies in another.
 
-They are described upright, since paintings hang so: that tells more of them apart, and still bears a tilt.
+They are the peaks of the determinant of the Hessian, over position and scale. They are described upright, since
+paintings hang so: that tells more of them apart, and still bears a tilt.
 """
 
-from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-MOST = 700  # in one picture
-SEARCHED, FEWEST = 400_000, 200  # a large collection is searched by the strongest of each picture
-# A descriptor is 4 × 4 cells of 8 directions, so that of the mirror image is the same numbers in this order.
-MIRRORED = np.arange(128).reshape(4, 4, 8)[:, ::-1, (4 - np.arange(8)) % 8].ravel()
+MOST = 2000  # in one picture
+COARSE = 250  # of a picture, the coarsest are sought in another, which may show it at a fifth of the size
+SIGMA = 1.2  # the blur of each level of the pyramid
+RATIO = 2 ** (1 / 3)  # of a level's side to the next one's
+FAINTEST = 0.3  # determinant that makes a peak
+MARGIN = 5  # pixels of its level that a keypoint keeps from the edge of the paint
+PATCH, PITCH = 12, 1.7  # samples across a descriptor, and pixels between them
+MOST_DISTANCE = 38  # of 128 bits, between descriptors that match
+
+# A bit is the sign of one cosine transform coefficient (across, down) of the real or imaginary part of one harmonic
+# of the gradient's direction. The steadiest come first. Those with one sign for nearly every blob are left out.
+_BITS = np.array(
+    sorted(
+        (
+            (across, down, harmonic, part)
+            for across, down, harmonic, part in product(range(6), range(6), (1, 2, 3), (0, 1))
+            if not (harmonic == 2 and across + down and across % 2 == down % 2 == part)
+        ),
+        key=lambda bit: bit[0] + bit[1] + 2 * bit[2],
+    )[:128]
+).T
+_PLACES = (np.arange(PATCH, dtype=np.float32) + 0.5) / PATCH
+_COSINES = np.cos(np.pi * np.outer(_PLACES, range(6))) * np.sin(np.pi * _PLACES)[:, None] ** 0.4
+_TRANSFORM = np.kron(_COSINES, _COSINES).astype(np.float32)
+
+
+def _packed(bits: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    return np.ascontiguousarray(np.packbits(bits, axis=-1, bitorder="little")).view("<u8")
+
+
+_MIRROR = _packed(_BITS[[0, 2, 3]].sum(axis=0) % 2 == 1)  # the bits that a mirror turns over
 
 
 class Keypoints(NamedTuple):
-    points: NDArray[np.float32]  # (n, 3): x and y from the centre of the picture, and size, in pixels
-    looks: NDArray[np.uint8]  # (n, 64): descriptors, two numbers to a byte
+    """A picture's keypoints, the coarsest first."""
 
-    def vectors(self) -> NDArray[np.float32]:
-        return _unpack(self.looks)
+    points: NDArray[np.float16]  # (n, 3): x and y from the centre of the picture, and scale, in pixels
+    codes: NDArray[np.uint64]  # (n, 2): descriptors
+
+    def coarsest(self, count: int = COARSE) -> "Keypoints":
+        return Keypoints(self.points[:count], self.codes[:count])
+
+    def mirrored(self) -> "Keypoints":
+        return Keypoints(self.points * np.array([-1, 1, 1], np.float16), self.codes ^ _MIRROR)
 
 
 def find_keypoints(grey: NDArray[np.uint8], paint: NDArray[np.bool_]) -> Keypoints:
-    """The strongest keypoints that lie well within the paint, strongest first."""
-    sift = cv2.SIFT.create(2 * MOST, contrastThreshold=0.01)
-    room = cv2.distanceTransform(paint.view(np.uint8), cv2.DIST_L2, 3)
-    found = {(*point.pt, point.size): point for point in sift.detect(grey, paint.view(np.uint8))}
-    clear = [point for (x, y, size), point in sorted(found.items()) if room[int(y), int(x)] > 2 * size]
-    # Large ones are favoured: they are those that a copy, or a smaller photograph, has too.
-    kept = sorted(clear, key=lambda point: -point.response * point.size)[:MOST]
-    if not kept:
-        return Keypoints(np.zeros((0, 3), np.float32), np.zeros((0, 64), np.uint8))
-    for point in kept:
-        point.angle = 0
-    described, looks = sift.compute(grey, kept)
-    roots = np.sqrt(looks / (looks.sum(axis=1, keepdims=True) + 1))
-    levels = np.rint(roots * 60).clip(0, 15).astype(np.uint8)
-    points = np.array([(*point.pt, point.size) for point in described], np.float32)
-    points[:, :2] -= (np.array(grey.shape[::-1]) - 1) / 2
-    return Keypoints(points, levels[:, :64] << 4 | levels[:, 64:])
+    """All the coarse keypoints that lie well within the paint, and as many fine ones as there is room for."""
+    levels, size = _pyramid(grey), np.array(grey.shape[::-1])
+    responses = [_hessian_determinant(level) for level in levels]
+    maxima = [cv2.dilate(response, np.ones((3, 3), np.uint8)) for response in responses]
+    room = cv2.distanceTransform(np.pad(paint, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
+    points, codes, spare = [np.zeros((0, 3))], [np.zeros((0, 2), np.uint64)], MOST
+    for number in reversed(range(len(levels))):
+        response, level_size = responses[number], levels[number].shape[::-1]
+        is_peak = (response >= maxima[number]) & (response > FAINTEST)
+        for neighbour in maxima[max(number - 1, 0) : number] + maxima[number + 1 : number + 2]:
+            is_peak &= response >= 0.98 * cv2.resize(neighbour, level_size)
+        is_peak &= cv2.resize(room, level_size) > MARGIN * RATIO**number
+        if len(places := _places(response, is_peak)[:spare]):
+            centred = (places + 0.5) * size / level_size - size / 2
+            points.append(np.column_stack([centred, np.full(len(places), RATIO**number)]))
+            codes.append(_described(levels[number], places))
+            spare -= len(places)
+    return Keypoints(np.vstack(points).astype(np.float16), np.vstack(codes))
 
 
-def _unpack(looks: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """Unit vectors (n, 128)."""
-    levels = np.hstack([looks >> 4, looks & 15]).astype(np.float32)
-    return levels / (np.sqrt(np.einsum("ij,ij->i", levels, levels))[:, None] + 1e-6)
+def _pyramid(grey: NDArray[np.uint8]) -> list[np.ndarray]:
+    # A photograph has a blur of about half a pixel already, and resampling adds a little.
+    levels, level = [], cv2.GaussianBlur(grey.astype(np.float32), (0, 0), np.sqrt(SIGMA**2 - 0.25))
+    while min(level.shape) > 2 * MARGIN + 1:
+        levels.append(level)
+        blurred = cv2.GaussianBlur(level, (0, 0), np.sqrt(SIGMA**2 * (RATIO**2 - 1) - 0.17))
+        level = cv2.resize(blurred, [round(length / RATIO ** len(levels)) for length in grey.shape[::-1]])
+    return levels
 
 
-def homographies(a: Keypoints, b: Keypoints) -> list[NDArray[np.float64]]:
-    """Affine maps (3, 3) from `a` to `b` that their keypoints suggest, as they are and mirrored."""
-    if min(len(a.points), len(b.points)) < 4:
-        return []
-    found, ours, theirs = [], a.vectors(), b.vectors()
-    for sign, vectors in ((1, ours), (-1, ours[:, MIRRORED])):
-        alike = vectors @ theirs.T
-        best = alike.argmax(axis=1)
-        mutual = np.flatnonzero(alike[np.arange(len(best)), best] == alike.max(axis=0)[best])
-        source, target = a.points[mutual], b.points[best[mutual]]
-        agreed = _agreeing(source * np.array([sign, 1, 1], np.float32), target)
-        if agreed.sum() >= 6:
-            source, target = source[agreed, :2], target[agreed, :2]
-            affine = cv2.estimateAffine2D(source, target, ransacReprojThreshold=5, maxIters=300)[0]
-            if affine is not None:
-                found.append(np.vstack([affine, [0, 0, 1]]))
-    return found
+def _hessian_determinant(level: np.ndarray) -> np.ndarray:
+    xx, yy, xy = (cv2.Sobel(level, -1, *orders) for orders in ((2, 0), (0, 2), (1, 1)))
+    return abs(xx * yy - xy * xy)
 
 
-def _agreeing(source: NDArray[np.float32], target: NDArray[np.float32]) -> NDArray[np.bool_]:
-    """The largest set of matches that agree roughly with one of them on scale and place."""
+def _places(response: np.ndarray, is_peak: np.ndarray) -> NDArray[np.float32]:
+    """The peaks (n, 2), to a fraction of a pixel. Those that stand out most from their neighbourhood are first."""
+    y, x = np.divmod(np.flatnonzero(is_peak), is_peak.shape[1])
+    peaks = response[y, x]
+    order = np.argsort(-peaks / (cv2.blur(response, (31, 31))[y, x] + 0.1 * response.mean()), kind="stable")
+    before, after = (np.array([response[y, x + step], response[y + step, x]]) for step in (-1, 1))
+    return ((x, y) + (after - before) / (2 * (2 * peaks - before - after) + 1e-6)).T[order].astype(np.float32)
+
+
+def _described(level: np.ndarray, places: NDArray[np.float32]) -> NDArray[np.uint64]:
+    gradients = cv2.merge([cv2.Sobel(level, -1, *orders, ksize=1) for orders in ((1, 0), (0, 1))])
+    steps = (_PLACES - 0.5) * PATCH * PITCH
+    x, y = places[:, :1] + np.tile(steps, PATCH), places[:, 1:] + np.repeat(steps, PATCH)
+    sampled = cv2.remap(gradients, x, y, cv2.INTER_LINEAR).view(np.complex64)[..., 0]
+    length = abs(sampled) + 1e-6
+    direction, first = sampled * (1 / length), sampled * (1 / np.sqrt(length))
+    harmonics = np.stack([first, first * direction, first * direction * direction])
+    across, down, harmonic, part = _BITS
+    coefficients = np.stack([harmonics.real, harmonics.imag]) @ _TRANSFORM
+    return _packed(coefficients[part, harmonic - 1, :, 6 * down + across].T > 0)
+
+
+def shared_keypoints(a: Keypoints, b: Keypoints) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The places (n, 2) in each of the largest set of matches that agree roughly on scale and position."""
+    if not len(a.codes) or not len(b.codes):
+        return np.zeros((0, 2), np.float32), np.zeros((0, 2), np.float32)
+    low, high = (np.bitwise_count(a.codes[:, word, None] ^ b.codes[:, word].copy()) for word in (0, 1))
+    distances = low + high
+    nearest, least = distances.argmin(axis=1), distances.min(axis=1)
+    mutual = (least == distances.min(axis=0)[nearest]) & (least <= MOST_DISTANCE)
+    source, target = a.points[mutual].astype(np.float32), b.points[nearest[mutual]].astype(np.float32)
     zoom = target[:, 2] / source[:, 2]
     start, end = (points[:, 0] + 1j * points[:, 1] for points in (source, target))
     expected, seen = (start - start[:, None]) * zoom[:, None], end - end[:, None]
     agree = (abs(seen - expected) <= 0.25 * abs(expected)) & (abs(np.log(zoom / zoom[:, None])) < 0.35)
-    return agree[agree.sum(axis=1).argmax()]
+    best = agree[agree.sum(axis=1).argmax()] if len(agree) else []
+    return source[best, :2], target[best, :2]
 
 
-def shared_keypoints(pictures: Sequence[Keypoints]) -> NDArray[np.float32]:
-    """For every two pictures (n, n), the weight of keypoints that look alike and agree on a homography."""
-    votes = np.zeros((len(pictures), len(pictures)), np.float32)
-    each = max(FEWEST, SEARCHED // len(pictures))
-    pictures = [Keypoints(points[:each], looks[:each]) for points, looks in pictures]
-    owner = np.repeat(np.arange(len(pictures)), [len(picture.points) for picture in pictures])
-    if len(owner) < 2:
-        return votes
-    points = np.concatenate([picture.points for picture in pictures])
-    ours, theirs, mirrored = _nearest(np.concatenate([picture.looks for picture in pictures]), owner)
-    source, target = points[ours], points[theirs]
-    source[mirrored, 0] *= -1
-    zoom = target[:, 2] / source[:, 2]
-    shift = (target[:, :2] - source[:, :2] * zoom[:, None]) / np.sqrt(zoom)[:, None]
-    pair = owner[ours] * len(pictures) + owner[theirs]
-    for offset in (0, 0.5):  # two grids, so that a homography on the edge of one's bin is whole in the other
-        bins = np.floor(np.column_stack([np.log2(zoom) / 0.8, shift / 80]) + offset).astype(int) % 16
-        ballots, counts = np.unique((pair * 2 + mirrored) * 4096 + bins @ [256, 16, 1], return_counts=True)
-        np.maximum.at(votes.ravel(), ballots // 8192, counts.astype(np.float32))
-    return votes + votes.T
+def _alignments(a: Keypoints, b: Keypoints) -> list[tuple[NDArray[np.float32], NDArray[np.float32]]]:
+    """Their shared keypoints with `a` mirrored or not, and with either as the close-up. The most come first."""
+    matches = []
+    for sign, ours in ((1, a), (-1, a.mirrored())):
+        for source, target in (
+            shared_keypoints(ours.coarsest(), b),
+            shared_keypoints(b.coarsest(), ours)[::-1],
+        ):
+            matches.append((source * np.array([sign, 1], np.float32), target))
+    return sorted(matches, key=lambda match: -len(match[0]))
 
 
-def _nearest(looks: NDArray[np.uint8], owner: NDArray[np.int64]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each keypoint, its nearest in another picture, and whether that is mirrored. Sought cell by cell."""
-    centres = _unpack(looks[:: int(np.sqrt(len(looks)))])
-    centres += centres[:, MIRRORED]  # so that a keypoint and its mirror image fall in one cell
-    sample = _unpack(looks[:: max(1, len(looks) // (20 * len(centres)))])
-    for _ in range(3):
-        centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-6
-        np.add.at(centres, (sample @ centres.T).argmax(axis=1), sample + sample[:, MIRRORED])
-    centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-6
-    chunks = np.array_split(looks, len(looks) // 4096 + 1)
-    cell = np.concatenate([(_unpack(chunk) @ centres.T).argmax(axis=1) for chunk in chunks])
+def most_shared(a: Keypoints, b: Keypoints) -> int:
+    """How many keypoints two pictures share, in their best alignment."""
+    return len(_alignments(a, b)[0][0])
 
+
+def homographies(a: Keypoints, b: Keypoints) -> list[NDArray[np.float64]]:
+    """The two likeliest affine maps (3, 3) from `a` to `b`."""
     found = []
-    for crowd in np.split(np.argsort(cell, kind="stable"), np.cumsum(np.bincount(cell))[:-1]):
-        for members in np.array_split(crowd, len(crowd) // 4096 + 1) if len(crowd) else ():
-            vectors, own = _unpack(looks[members]), owner[members] == owner[members, None]
-            for mirrored, asked in ((False, vectors), (True, vectors[:, MIRRORED])):
-                alike = asked @ vectors.T
-                alike[own] = 0
-                nearest = members[alike.argmax(axis=1)]
-                found.append(np.stack([members, nearest, np.full(len(members), mirrored)]))
-    ours, theirs, flipped = np.hstack(found)
-    return ours, theirs, flipped.astype(bool)
+    for source, target in _alignments(a, b)[:2]:
+        if len(source) >= 6:
+            reach = 0.04 * float(np.hypot(*target.std(axis=0))) + 1
+            affine = cv2.estimateAffine2D(source, target, ransacReprojThreshold=reach, maxIters=300)[0]
+            found += [] if affine is None else [np.vstack([affine, [0, 0, 1]])]
+    return found

@@ -1,16 +1,16 @@
 """What follows from two photographs being of one painting, or of one design."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from pinxit.audit.likeness import Likeness
+from pinxit.audit.likeness import Pair
 from pinxit.catalogue.entries import Entry
 from pinxit.wording.findings import Finding
 
-Pairs = Mapping[tuple[str, str], Likeness]  # by file
+Pairs = Mapping[tuple[str, str], Pair]  # by their two files
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,10 @@ def join_works(entries: Sequence[Entry], pairs: Pairs) -> tuple[list[Entry], lis
     A reference work is joined only with references, and a questioned work only with questioned ones.
     """
     by_file = {entry.file: entry for entry in entries}
-    works, findings, problems = DisjointSet(entry.work for entry in entries), [], []
-    for files, likeness in pairs.items():
+    works, problems = DisjointSet(entry.work for entry in entries), []
+    for files, pair in pairs.items():
         a, b = (by_file[file] for file in files)
-        if likeness != "same-work" or a.work == b.work:
+        if pair.likeness != "same-work" or a.work == b.work:
             continue
         if a.artist and b.artist and a.artist != b.artist:
             problems.append(
@@ -39,38 +39,61 @@ def join_works(entries: Sequence[Entry], pairs: Pairs) -> tuple[list[Entry], lis
             )
         elif a.role == b.role:
             works.merge(a.work, b.work)
-            findings.append(Finding("same-work", files))
     joined = [replace(entry, work=min(works.subset(entry.work))) for entry in entries]
+    findings = [
+        Finding("same-work", tuple(files))
+        for work, files in _files_by_work(joined).items()
+        if works.subset_size(work) > 1
+    ]
     return joined, findings, problems
 
 
 def leakage_groups(entries: Sequence[Entry], pairs: Pairs) -> dict[str, LeakageGroup]:
-    """By file. A reference work's group is itself; that of a copy of a copy has the original too."""
-    by_file = {entry.file: entry for entry in entries}
-    references = {entry.work: entry.role for entry in entries if entry.is_reference}
-    links: dict[str, set[str]] = defaultdict(set)
-    same: dict[str, set[str]] = defaultdict(set)
-    for files, likeness in pairs.items():
-        a, b = (by_file[file].work for file in files)
-        for table in (links, same) if likeness == "same-work" else (links,):
-            table[a].add(b)
-            table[b].add(a)
+    """By file. That of a copy of a copy has the original too.
+
+    A reference work's group is itself and the other reference works of its design. These groups do not overlap,
+    and no questioned work changes them.
+    """
+    references = [entry for entry in entries if entry.is_reference]
+    reference_works = {entry.work for entry in references}
+    autograph = {entry.work for entry in references if entry.role == "autograph"}
+    designs, reference_designs = _linked(entries, pairs), _linked(references, pairs)
+    paintings = _linked(entries, (files for files, pair in pairs.items() if pair.likeness == "same-work"))
 
     def group_of(entry: Entry) -> LeakageGroup:
         if entry.is_reference:
-            return LeakageGroup(frozenset([entry.work]))
-        near = {entry.work} | links[entry.work]
-        works = near.union(*(links[work] for work in near)) & references.keys()
-        copied = works - same[entry.work] - {entry.work}
-        return LeakageGroup(frozenset(works), any(references[work] == "autograph" for work in copied))
+            return LeakageGroup(frozenset(reference_designs.subset(entry.work)))
+        works = frozenset(designs.subset(entry.work) & reference_works)
+        return LeakageGroup(works, bool(works & autograph) and not paintings.subset(entry.work) & autograph)
 
     return {entry.file: group_of(entry) for entry in entries}
 
 
-def leakage_findings(entries: Sequence[Entry], group: Mapping[str, LeakageGroup]) -> list[Finding]:
-    findings = []
-    for entry in entries:
-        if not entry.is_reference and (works := group[entry.file].works):
-            files = [other.file for other in entries if other.is_reference and other.work in works]
-            findings.append(Finding("same-composition", (entry.file, *files)))
+def leakage_findings(entries: Sequence[Entry], groups: Mapping[str, LeakageGroup]) -> list[Finding]:
+    """One for each design that reference works share, and one for each other work that shows or copies any."""
+    files, findings = _files_by_work(entries), []
+    for work, own in files.items():
+        works = groups[own[0]].works
+        theirs = sorted(file for other in works for file in files[other])
+        if works and work not in works:
+            findings.append(Finding("same-composition", (*own, *theirs), {"photographs": len(own)}))
+        elif len(works) > 1 and work == min(works):
+            findings.append(Finding("same-composition", tuple(theirs), {"photographs": 0}))
     return findings
+
+
+def _linked(entries: Sequence[Entry], links: Iterable[tuple[str, str]]) -> DisjointSet:
+    """The connected components of these entries' works, under the links between their files."""
+    work = {entry.file: entry.work for entry in entries}
+    components = DisjointSet(work.values())
+    for a, b in links:
+        if a in work and b in work:
+            components.merge(work[a], work[b])
+    return components
+
+
+def _files_by_work(entries: Sequence[Entry]) -> dict[str, list[str]]:
+    files = defaultdict(list)
+    for entry in entries:
+        files[entry.work].append(entry.file)
+    return files

@@ -4,27 +4,47 @@ Keypoints and layout only propose how one picture lies on another. The registrat
 original's large forms, but only another photograph has every small stroke in the same place.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import connected_components
 
-from pinxit.audit.keypoints import Keypoints, find_keypoints, homographies, shared_keypoints
+from pinxit.audit.keypoints import Keypoints, find_keypoints, homographies, most_shared
 from pinxit.audit.registration import MaskedImage, Matrix, refine, register, slopes
+from pinxit.audit.shortlist import Sketch
 
 Signature = dict[str, np.ndarray]  # stored as safetensors
 Likeness = Literal["same-work", "same-composition"]
+Corners = tuple[tuple[float, float], ...]  # a picture's top left, top right, bottom right and bottom left
 
 SIDE = 384  # of a square with the area at which a picture is kept
 LAYOUT_SIDE = 20
-MANY_VOTES = 10  # unrelated pictures seldom share so many keypoints in one homography
-MOST_PARTNERS = 14  # that one photograph proposes, or a shared frame would pair everything
 # Each lies within a gap that `python -m benchmarks.likeness` reports.
 SAME_DESIGN = 0.37
 SAME_SURFACE = 0.34
+MAY_MATCH = 18  # shared keypoints
+CLOSE_UP = 0.6  # the most of the whole's area that one shows; reproductions are trimmed by less
+OVERHANG = 0.2  # the most of a close-up's area that may lie beyond the whole, which may be trimmed
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two photographs of one painting or design. Where one is a close-up of the other, its place on that.
+
+    `corners` are the close-up's, each (x, y) as shares from 0 to 1 of the whole's width and height. Both pictures
+    are taken as they are analysed: cropped and straightened. Those of a mirror image run anticlockwise.
+    """
+
+    likeness: Likeness
+    close_up: int | None = None  # which of the two it is: 0 or 1
+    corners: Corners | None = None
+
+    def reversed(self) -> "Pair":
+        """The same, with the photographs in the other order."""
+        return self if self.close_up is None else replace(self, close_up=1 - self.close_up)
 
 
 class Agreement(NamedTuple):
@@ -32,6 +52,7 @@ class Agreement(NamedTuple):
 
     design: float
     surface: float  # 0 unless the design is the same
+    homography: Matrix  # from the first picture to the second
 
     @property
     def likeness(self) -> Likeness | None:
@@ -41,7 +62,7 @@ class Agreement(NamedTuple):
 
 
 def signature(pixels: NDArray[np.uint8], paint: NDArray[np.bool_]) -> Signature:
-    """What the search keeps of an RGB picture (height, width, 3) and its paint (height, width)."""
+    """What the search keeps of an RGB or RGBA picture (height, width, channels) and its paint (height, width)."""
     grey, paint = MaskedImage(np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8), paint).within(
         SIDE
     )
@@ -55,48 +76,74 @@ def signature(pixels: NDArray[np.uint8], paint: NDArray[np.bool_]) -> Signature:
     }
 
 
-def shortlist(signatures: Sequence[Signature], among: Collection[int] | None = None) -> list[tuple[int, int]]:
-    """Pairs i < j worth comparing, a few for each photograph. With `among`, only those with one of these."""
-    if len(signatures) < 2:
-        return []
-    votes = shared_keypoints([_keypoints(item) for item in signatures])
-    layouts = _layouts(signatures).max(axis=0)
-    np.fill_diagonal(layouts, -np.inf)
-    family = connected_components(votes >= MANY_VOTES, directed=False)[1]
-    pairs = set()
-    for i, row in enumerate(votes):
-        nearest = [*np.argsort(-row, kind="stable")[:2].tolist(), int(layouts[i].argmax())]
-        # Among many versions of one design the votes are split, so a partner brings its family along.
-        relatives = np.flatnonzero(np.isin(family, family[[i, nearest[0], nearest[-1]]]))
-        relatives = relatives[np.argsort(-row[relatives], kind="stable")[:MOST_PARTNERS]]
-        pairs |= {(min(i, j), max(i, j)) for j in nearest + relatives.tolist() if i != j}
-    return sorted(pair for pair in pairs if among is None or pair[0] in among or pair[1] in among)
+def sketch(item: Signature) -> Sketch:
+    """What the shortlist needs of a signature."""
+    field = item["layout"][2:-2, 2:-2].astype(np.float32)
+    field /= np.linalg.norm(field) + 1e-6
+    return Sketch(
+        _keypoints(item), np.reshape([field, field[:, ::-1] * np.array([-1, 1], np.float32)], (2, -1))
+    )
 
 
-def compare(a: Signature, b: Signature) -> Likeness | None:
+def keypoints_only(item: Signature) -> Signature:
+    """A signature with no picture in it: the `points` and `codes` of its coarsest keypoints, about 5 kB."""
+    return _keypoints(item).coarsest()._asdict()
+
+
+def keypoint_matches(photograph: Signature, others: Sequence[Signature]) -> list[int]:
+    """The indices of the `keypoints_only` signatures whose works a photograph may show or copy.
+
+    With no picture to lay it on, a copy is not told from a photograph, and a free copy may be missed.
+    """
+    ours = _keypoints(photograph)
+    return [i for i, other in enumerate(others) if most_shared(ours, _keypoints(other)) >= MAY_MATCH]
+
+
+def compare(a: Signature, b: Signature) -> Pair | None:
     """Whether two photographs show one painting, two paintings of one design, or neither."""
-    return agreement(a, b).likeness
+    found = agreement(a, b)
+    if found.likeness == "same-work":
+        sizes = [_masked_image(item).grey.shape[::-1] for item in (a, b)]
+        for which, homography in enumerate((found.homography, np.linalg.inv(found.homography))):
+            if corners := _close_up_corners(sizes[which], homography, sizes[1 - which]):
+                return Pair(found.likeness, which, corners)
+    return Pair(found.likeness) if found.likeness else None
 
 
 def agreement(a: Signature, b: Signature) -> Agreement:
     """How far two pictures agree in their large forms and, if they do, in their finest detail."""
-    a, b = sorted((a, b), key=lambda item: item["grey"].tobytes())  # the same answer in either order
-    ours, theirs = _masked_image(a), _masked_image(b)
+    if a["grey"].tobytes() > b["grey"].tobytes():  # the same answer in either order
+        other_way = agreement(b, a)
+        return other_way._replace(homography=np.linalg.inv(other_way.homography))
+    ours, theirs, our_sketch, their_sketch = _masked_image(a), _masked_image(b), sketch(a), sketch(b)
     tall, wide = np.divide(theirs.grey.shape, ours.grey.shape)
-    mirror = (1, -1)[_layouts([a, b])[:, 0, 1].argmax()]
-    design, homography = 0.0, None
-    for guess in [*homographies(_keypoints(a), _keypoints(b)), np.diag([mirror * wide, tall, 1])]:
+    mirror = (1, -1)[(our_sketch.layouts @ their_sketch.layouts[0]).argmax()]
+    design = 0.0
+    homography: Matrix = np.eye(3)
+    for guess in [
+        *homographies(our_sketch.keypoints, their_sketch.keypoints),
+        np.diag([mirror * wide, tall, 1]),
+    ]:
         settled = _settle(ours, theirs, guess, (SIDE // 8, SIDE // 4))
-        if (registered := register(ours, theirs, settled, SIDE // 2)) and (
-            found := registered.design()
-        ) > design:
+        registered = register(ours, theirs, settled, SIDE // 2)
+        if registered and (found := registered.design()) > design:
             design, homography = found, settled
-    if homography is None or design < SAME_DESIGN:
-        return Agreement(design, 0.0)
-    registered = register(
-        ours, theirs, _settle(ours, theirs, homography, (SIDE // 2, SIDE), perspective=True), SIDE
-    )
-    return Agreement(design, registered.surface() if registered else 0.0)
+    if design < SAME_DESIGN:
+        return Agreement(design, 0.0, homography)
+    finer = _settle(ours, theirs, homography, (SIDE // 2, SIDE), perspective=True)
+    if not (registered := register(ours, theirs, finer, SIDE)):
+        return Agreement(design, 0.0, homography)
+    return Agreement(design, registered.surface(), finer)
+
+
+def _close_up_corners(size: tuple[int, ...], to_whole: Matrix, whole: tuple[int, ...]) -> Corners | None:
+    """A picture's corners as shares of another, if it shows a small part of that and little else."""
+    corners = np.array([[(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)]]) * size
+    shares = cv2.perspectiveTransform(corners, to_whole)[0] / whole + 0.5
+    area, within = (cv2.contourArea(each.astype(np.float32)) for each in (shares, shares.clip(0, 1)))
+    if not (1 - OVERHANG) * area < within <= CLOSE_UP:
+        return None
+    return tuple((x, y) for x, y in shares.clip(0, 1).round(4).tolist())
 
 
 def _settle(
@@ -108,18 +155,12 @@ def _settle(
     return homography
 
 
-def _layouts(signatures: Sequence[Signature]) -> NDArray[np.float32]:
-    """How alike every two whole pictures are at a glance (2, n, n): as they are, and with one mirrored."""
-    fields = np.array([item["layout"] for item in signatures], np.float32)[:, 2:-2, 2:-2]
-    fields /= np.sqrt((fields**2).sum(axis=(1, 2, 3), keepdims=True)) + 1e-6
-    mirrored = fields[:, :, ::-1] * np.array([-1, 1], np.float32)
-    return np.reshape([fields, mirrored], (2, len(fields), -1)) @ fields.reshape(len(fields), -1).T
-
-
 def _masked_image(item: Signature) -> MaskedImage:
     grey, paint = (np.asarray(cv2.imdecode(item[part], cv2.IMREAD_GRAYSCALE)) for part in MaskedImage._fields)
     return MaskedImage(grey, paint > 0)
 
 
 def _keypoints(item: Signature) -> Keypoints:
-    return Keypoints(item["points"], item["looks"])
+    if "codes" not in item:  # a run of format 1 kept another kind
+        return find_keypoints(*_masked_image(item))
+    return Keypoints(item["points"], item["codes"])

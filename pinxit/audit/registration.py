@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pinxit.geometry import Size, tile_grid
 
-Matrix = NDArray[np.float64]  # (3, 3), between pixels counted from the centre of each picture
+Matrix = NDArray[np.floating]  # (3, 3), between pixels counted from the centre of each picture
 LEAST_OVERLAP = 0.3  # of the picture that shows less; a colour bar or a label is smaller
 LEAST_SIDE = 48  # pixels of overlap; in fewer, anything resembles anything
 DESIGN_SIDE = 64  # so coarse that a free copy's lines still fall on the original's
@@ -41,7 +41,11 @@ class Registration(NamedTuple):
 
     def design(self) -> float:
         """How far the large forms coincide: near 0 for unrelated pictures, 1 for the same."""
-        forms = (MaskedImage(_without_strokes(grey), paint).within(DESIGN_SIDE) for grey, paint in self[:2])
+        lettering = cv2.dilate(self._shared_strokes().view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+        forms = (
+            MaskedImage(_without_strokes(_filled(grey, lettering)), paint).within(DESIGN_SIDE)
+            for grey, paint in self[:2]
+        )
         return _correlation(*(_lines(*image) for image in forms))
 
     def surface(self) -> float:
@@ -50,9 +54,7 @@ class Registration(NamedTuple):
         The smaller or softer the photographs, the more a copy agrees. Each picture's likeness to itself,
         slightly displaced, measures that, so that one threshold serves every size.
         """
-        # Bold strokes that both have prove nothing: they may be lettering, or traced outlines.
-        bold = [cv2.absdiff(grey, _without_strokes(grey)) > BOLD for grey, _ in self[:2]]
-        paint = self.ours.paint & ~(bold[0] & bold[1])
+        paint = self.ours.paint & ~self._shared_strokes()
         fields = _lines(self.ours.grey, paint), _lines(self.theirs.grey, paint)
         slip, size = COPYISTS_SLIP * np.sqrt(fields[0].size), fields[0].shape[::-1]
         moves = np.array([[[1, 0, slip], [0, 1, 0]], [[1, 0, 0], [0, 1, slip]]])
@@ -63,6 +65,18 @@ class Registration(NamedTuple):
         ]
         copied = SLIP_DISCOUNT * max(0.0, float(np.mean(slipped)))
         return (_correlation(*fields) - copied) / (1 - copied)
+
+    def _shared_strokes(self) -> NDArray[np.bool_]:
+        """Bold strokes that both have. They prove nothing: they may be lettering, or traced outlines."""
+        ours, theirs = (cv2.absdiff(grey, _without_strokes(grey)) > BOLD for grey, _ in self[:2])
+        return ours & theirs
+
+
+def _filled(grey: NDArray[np.uint8], holes: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """With each hole filled from around it, by normalised convolution."""
+    known = (~holes).astype(np.float32)
+    total, weight = (cv2.GaussianBlur(layer, (0, 0), 3) for layer in (grey * known, known))
+    return np.where(holes, total / (weight + 1e-6), grey).astype(np.uint8)
 
 
 def _without_strokes(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -1,0 +1,149 @@
+"""The pairs of pictures that are worth laying over each other.
+
+A pair is proposed by its layouts or by its hashed keypoints, and is then checked by matching keypoints in full.
+Each test reads those two pictures alone, so a pair is found whatever else is there, short of a crowd of look-alikes.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pinxit.audit.keypoints import COARSE, Keypoints, shared_keypoints
+
+# `python -m benchmarks.likeness` reports how many unrelated pairs pass.
+LEAST_LAYOUT = 0.45
+LEAST_VOTES = 4
+LEAST_SHARED = 12
+# For each picture, or a shared watermark would pair everything.
+MOST_PROPOSALS, MOST_PARTNERS = 32, 14
+# Locality-sensitive hashing: each table is keyed by 16 of a descriptor's steadiest bits.
+TABLES = [
+    np.argsort(np.arange(64) / 8 + np.random.RandomState(seed).gumbel(size=64))[:16] for seed in range(4)
+]
+MOST_DISTANCE = 13  # of the first 64 bits
+INDEXED, ASKED = 256, 32  # pictures at a time, which bounds memory
+
+
+class Sketch(NamedTuple):
+    """What the shortlist reads of a picture."""
+
+    keypoints: Keypoints
+    layouts: NDArray[np.float32]  # (2, n): a unit vector, for the picture as it is and mirrored
+
+
+class Candidate(NamedTuple):
+    first: int
+    second: int
+    shared: int  # keypoints
+
+
+def shortlist(sketches: Sequence[Sketch], among: Collection[int] | None = None) -> list[Candidate]:
+    """Pairs that share enough keypoints, the lower index first. With `among`, only those with one of these."""
+    everyone = np.arange(len(sketches))
+    new = everyone if among is None else np.array(sorted(among), int)
+    searches = [(new, everyone), (np.setdiff1d(everyone, new), new)]
+    found: dict[tuple[int, int], int] = {}
+    for propose, sought_among in ((_by_keypoints, None), (_by_layout, 2 * COARSE)):
+        proposals = np.zeros((0, 4), int)
+        for asked, searched in searches:
+            for start in range(0, len(searched) if len(asked) else 0, INDEXED):
+                more = propose(sketches, asked, searched[start : start + INDEXED])
+                proposals = _strongest(np.vstack([proposals, *more]))
+        for i, j, mirrored, _ in proposals.tolist():
+            ours, theirs = sketches[i].keypoints.coarsest(), sketches[j].keypoints
+            ours, theirs = (
+                ours.mirrored() if mirrored else ours,
+                theirs.coarsest(sought_among or len(theirs.codes)),
+            )
+            if (shared := len(shared_keypoints(ours, theirs)[0])) >= LEAST_SHARED:
+                pair = min(i, j), max(i, j)
+                found[pair] = max(shared, found.get(pair, 0))
+    return [Candidate(*pair, shared) for pair, shared in sorted(found.items())]
+
+
+def closest_partners(candidates: Iterable[Candidate]) -> list[tuple[int, int]]:
+    """The pairs that are among the `MOST_PARTNERS` closest of one of their two pictures."""
+    partners, kept = Counter[int](), []
+    for first, second, _ in sorted(candidates, key=lambda each: (-each.shared, each)):
+        if min(partners[first], partners[second]) < MOST_PARTNERS:
+            kept.append((first, second))
+        partners.update((first, second))
+    return sorted(kept)
+
+
+def _strongest(proposals: np.ndarray) -> np.ndarray:
+    """Of rows (picture, other, mirrored, strength), each picture's strongest."""
+    proposals = proposals[proposals[:, 0] != proposals[:, 1]]
+    proposals = proposals[np.lexsort((-proposals[:, 3], proposals[:, 0]))]
+    rank = np.arange(len(proposals)) - np.searchsorted(proposals[:, 0], proposals[:, 0])
+    return proposals[rank < MOST_PROPOSALS]
+
+
+def _by_layout(sketches: Sequence[Sketch], asked: np.ndarray, searched: np.ndarray) -> Iterator[np.ndarray]:
+    """Proposals of pictures that are alike at a glance."""
+    theirs = np.array([sketches[j].layouts[0] for j in searched])
+    for some in np.split(asked, range(INDEXED, len(asked), INDEXED)):
+        alike = np.array([sketches[i].layouts for i in some]) @ theirs.T
+        i, mirrored, j = np.nonzero(alike >= LEAST_LAYOUT)
+        yield np.column_stack([some[i], searched[j], mirrored, (1000 * alike[i, mirrored, j]).astype(int)])
+
+
+def _by_keypoints(
+    sketches: Sequence[Sketch], asked: np.ndarray, searched: np.ndarray
+) -> Iterator[np.ndarray]:
+    """Proposals of pictures in which several coarse keypoints of another are found, in one arrangement."""
+    theirs, their_owner = _joined([sketches[j].keypoints for j in searched])
+    tables = []
+    for words in _words(theirs):
+        order = np.argsort(words, kind="stable")
+        tables.append((order, theirs.codes[order, 0], np.bincount(words, minlength=2**16)))
+    for some in np.split(asked, range(ASKED, len(asked), ASKED)):
+        coarse = [sketches[i].keypoints.coarsest() for i in some]
+        ours, our_owner = _joined([view for each in coarse for view in (each, each.mirrored())])
+        matches = []
+        for words, (order, codes, sizes) in zip(_words(ours), tables, strict=True):
+            ends = np.cumsum(counts := sizes[words])
+            slots = np.arange(counts.sum()) + np.repeat(np.cumsum(sizes)[words] - ends, counts)
+            near = np.flatnonzero(
+                np.bitwise_count(np.repeat(ours.codes[:, 0], counts) ^ codes[slots]) <= MOST_DISTANCE
+            )
+            matches.append(np.searchsorted(ends, near, "right") * len(their_owner) + order[slots[near]])
+        source, target = np.divmod(np.unique(np.concatenate(matches)), max(len(their_owner), 1))
+        pairs, votes = _votes(
+            ours.points[source], theirs.points[target], our_owner[source] * INDEXED + their_owner[target]
+        )
+        view, j = np.divmod(pairs, INDEXED)
+        yield np.column_stack([some[view // 2], searched[j], view % 2, votes])
+
+
+def _joined(pictures: Sequence[Keypoints]) -> tuple[Keypoints, NDArray[np.int64]]:
+    """All their keypoints, and the picture of each."""
+    owner = np.repeat(np.arange(len(pictures)), [len(each.codes) for each in pictures])
+    return Keypoints(*map(np.concatenate, zip(*pictures, strict=True))), owner
+
+
+def _words(keypoints: Keypoints) -> list[NDArray[np.uint16]]:
+    """Each keypoint's key in each table."""
+    bits = np.unpackbits(keypoints.codes[:, 0].copy().view(np.uint8), bitorder="little").reshape(-1, 64)
+    return [np.packbits(bits[:, table].ravel()).view(np.uint16) for table in TABLES]
+
+
+def _votes(source: np.ndarray, target: np.ndarray, pair: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A Hough transform of matches: the pairs of pictures in which enough agree on scale and shift, and how many."""
+    source, target = source.astype(np.float32), target.astype(np.float32)
+    zoom = target[:, 2] / source[:, 2]
+    shift = (target[:, :2] - source[:, :2] * zoom[:, None]) / np.sqrt(zoom)[:, None]
+    pose = np.column_stack([np.log2(zoom) + 1 / 6, shift / 80])
+    # Two grids, so that a pose on the edge of one's bin is whole in the other.
+    bins = [
+        np.floor(pose + offset).astype(int) % 16 @ [256, 16, 1] + 4096 * grid
+        for grid, offset in enumerate((0, 0.5))
+    ]
+    ballots, counts = np.unique(pair * 8192 + bins, return_counts=True)
+    order = np.flatnonzero(counts >= LEAST_VOTES)
+    order = order[np.argsort(-counts[order], kind="stable")]
+    pairs, best = np.unique(ballots[order] // 8192, return_index=True)
+    return pairs, counts[order][best]
