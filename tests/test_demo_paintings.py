@@ -1,4 +1,5 @@
 import csv
+from collections import Counter
 from itertools import combinations
 
 import cv2
@@ -8,6 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from pinxit.audit.likeness import Pair, compare, signature
+from pinxit.catalogue.reader import read_catalogue
+from pinxit.demo import gallery
 from pinxit.demo.collection import (
     ARTIST,
     BY_BOTH,
@@ -19,6 +23,8 @@ from pinxit.demo.collection import (
 )
 from pinxit.demo.painter import paint
 from pinxit.geometry import Box, tile_grid
+from pinxit.photographs.surround import find_painting
+from pinxit.storage.addresses import open_store
 
 SIDE = 4
 
@@ -97,6 +103,41 @@ def test_a_smaller_collection_has_the_same_files_and_another_seed_has_none(folde
         pictures = list((tmp_path / str(seed)).glob("images/*"))
         same = [path.read_bytes() == (folder / "images" / path.name).read_bytes() for path in pictures]
         assert same == [seed == 0] * 5
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    gallery.paint_demo(folder := tmp_path_factory.mktemp("gallery"))
+    return folder
+
+
+def test_the_demo_has_a_circle_of_copies_and_an_outlined_part_by_a_second_hand(demo):
+    store = open_store(str(demo))
+    catalogue = read_catalogue(store, store.list(), ARTIST)
+    assert not catalogue.problems and not catalogue.findings
+    assert Counter((entry.role, entry.relation) for entry in catalogue.entries) == {
+        ("autograph", ""): 10,
+        ("comparative", ""): 8,
+        ("comparative", "copy"): 8,
+        ("questioned", ""): 4,
+    }
+    [entry] = [entry for entry in catalogue.entries if entry.regions]
+    assert entry.regions == {gallery.PART_NAME: gallery.SECOND_HANDS_PART}
+    pixels = np.array(Image.open(demo / entry.file))
+    assert share_like_the_master(pixels[:, :240]) > 0.8 > 0.2 > share_like_the_master(pixels[270:, 290:])
+
+
+def test_the_demos_copy_has_its_originals_design_and_not_its_strokes(demo):
+    pictures = (np.array(Image.open(demo / file)) for file in ("images/04-master.jpg", gallery.BY_COPYIST))
+    signatures = (signature(pixels, np.ones(pixels.shape[:2], bool)) for pixels in pictures)
+    assert compare(*signatures) == Pair("same-composition")
+
+
+def test_the_demos_framed_painting_is_found(demo):
+    image = Image.open(demo / gallery.FRAMED)
+    corners, surround = find_painting(np.array(image), image.size)
+    assert surround == "found"
+    np.testing.assert_allclose(corners.straightened_size, gallery.SHAPES[0], rtol=0.02)
 
 
 @settings(max_examples=20)

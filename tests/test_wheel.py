@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from pinxit.demo.collection import BY_BOTH, BY_MASTER, BY_WORKSHOP
+from pinxit.demo.gallery import BY_COPYIST, BY_MASTER, FRAMED
 from pinxit.results import open_run
 from servers import free_port, program, running, wait_for
 
@@ -76,19 +76,13 @@ def test_run_and_serve_each_publish_a_run(installed, crowded, api, small_collect
     assert open_run(str(out)).id > first.id
 
 
-def test_the_demo_tells_its_two_hands_apart(installed, crowded, api):
+def test_the_demo_catches_the_copy_and_sees_through_the_frame(installed, crowded, api):
     done = subprocess.run([installed, "demo"], capture_output=True, **crowded)
     assert done.returncode == 0, done.stderr.decode()
     assert [
         line for line in done.stderr.decode().splitlines() if "━" not in line and " left." not in line
     ] == []
     scores = open_run(crowded["cwd"] / "pinxit-demo").scores.filter(method="dense-probe", role="questioned")
-    assert {
-        (file, region): verdict for file, region, verdict in scores["file", "region", "verdict"].rows()
-    } == {
-        (BY_MASTER, ""): "consistent",
-        (BY_WORKSHOP, ""): "inconsistent",
-        (BY_BOTH, ""): "inconclusive",
-        (BY_BOTH, "Master's part"): "consistent",
-        (BY_BOTH, "Workshop's part"): "inconsistent",
-    }
+    verdicts = dict(scores.filter(region="")["file", "verdict"].rows())
+    assert verdicts[BY_MASTER] == verdicts[FRAMED] == "consistent"
+    assert verdicts[BY_COPYIST] == "inconsistent"

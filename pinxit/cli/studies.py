@@ -36,9 +36,9 @@ def demo(
     ),
 ) -> None:
     """Paint a small simulated collection, and run a study on it."""
-    from pinxit.demo.collection import ARTIST, paint_demo
+    from pinxit.demo.gallery import ARTIST, paint_demo
 
-    print(f"Painting simulated works by the {ARTIST} and a workshop.")
+    print(f"Painting simulated works by the {ARTIST} and other hands.")
     paint_demo(folder / "collection")
     run(str(folder / "collection"), out=str(folder))
 

@@ -1,4 +1,4 @@
-"""Two ways of putting paint on a canvas. This is all that tells the master from the workshop."""
+"""Ways of putting paint on a canvas. They are all that tells one hand from another."""
 
 from dataclasses import dataclass
 
@@ -27,6 +27,14 @@ BRUSHES = {
     ),
     "workshop": Brush(
         length=13, width=7, slant=-1.0, bend=0.0, taper=0.1, bristle=0.35, body=0.4, contrast=0.03
+    ),
+    "hatcher": Brush(
+        length=24, width=5, slant=-1.0, bend=0.0, taper=0.2, bristle=0.6, body=1.0, contrast=0.06
+    ),
+    "stippler": Brush(length=8, width=7, slant=0.0, bend=0.0, taper=0.6, bristle=0.2, body=1.5, contrast=0.1),
+    # He follows the forms as the master does, but with a smaller brush and thin paint.
+    "copyist": Brush(
+        length=26, width=5, slant=None, bend=0.006, taper=0.8, bristle=0.4, body=0.5, contrast=0.03
     ),
 }
 # Each layer's size of brush, how many times it covers the canvas, and whether it seeks out the edges.

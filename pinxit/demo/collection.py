@@ -1,36 +1,23 @@
-"""The demo's collection. Every picture in it is simulated, so who painted each part is known."""
+"""A simulated collection of any size by two hands, a master and his workshop, for trying the product out."""
 
-import csv
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from pinxit.demo.gallery import ARTIST, SHAPES, write_csv
 from pinxit.demo.landscape import Landscape
 from pinxit.demo.painter import paint_landscape
 from pinxit.geometry import Box
 
-ARTIST = "Master of the Poplars"
 WORKSHOP = f"Workshop of {ARTIST}"
-SHAPES = ((560, 420), (420, 520), (620, 410), (520, 430))
 
 BY_MASTER = "images/questioned-master.jpg"
 BY_WORKSHOP = "images/questioned-workshop.jpg"
 BY_BOTH = "images/questioned-both.jpg"
 MASTERS_PART, WORKSHOPS_PART = Box(10, 10, 255, 400), Box(295, 10, 255, 400)
 REGIONS = {"Master's part": MASTERS_PART, "Workshop's part": WORKSHOPS_PART}
-STUDY = f"""\
-artist = "{ARTIST}"
-methods = ["dense-probe", "window-cnn"]
-folds = 4
-
-# Far less than the paper's training, so that the demo is quick.
-[window-cnn]
-epochs = 3
-overlap = 0.5
-"""
 
 
 def paint_collection(folder: Path, works_a_side: int = 12, seed: int = 0) -> None:
@@ -56,9 +43,9 @@ def paint_collection(folder: Path, works_a_side: int = 12, seed: int = 0) -> Non
     scene = Landscape(first + 30, SHAPES[0])
     hang(BY_BOTH, "", scene, _by_both(scene))
 
-    _write(folder / "works.csv", ("file", "artist", "title", "source"), works)
+    write_csv(folder / "works.csv", ("file", "artist", "title", "source"), works)
     regions = [(BY_BOTH, name, *box) for name, box in REGIONS.items()]
-    _write(folder / "regions.csv", ("file", "region", *Box._fields), regions)
+    write_csv(folder / "regions.csv", ("file", "region", *Box._fields), regions)
 
 
 def _by_both(scene: Landscape) -> NDArray[np.uint8]:
@@ -67,16 +54,3 @@ def _by_both(scene: Landscape) -> NDArray[np.uint8]:
     share = np.interp(np.arange(scene.width), gap, (0, 1))[:, None]
     master, workshop = paint_landscape(scene, "master"), paint_landscape(scene, "workshop")
     return np.rint(master * (1 - share) + workshop * share).astype(np.uint8)
-
-
-def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([header, *rows])
-
-
-def paint_demo(folder: Path) -> None:
-    """The collection with its study.toml, unless the folder holds one: the user may have added to it."""
-    if not (folder / "works.csv").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "study.toml").write_text(STUDY)
-        paint_collection(folder)

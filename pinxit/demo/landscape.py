@@ -1,5 +1,8 @@
 """Invents a landscape: its smooth colours and the run of its forms, before any hand has touched it."""
 
+from copy import deepcopy
+from typing import Self
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,6 +51,13 @@ class Landscape:
             self._reflect()
         self._near_things()
         self._loosen()
+
+    def copied(self) -> Self:
+        """The same design as a copyist lays it in, with every form a few pixels astray."""
+        copy = deepcopy(self)
+        x, y = (axis + 1.5 * copy._noise(0.04) + 2 * copy._noise(0.15) for axis in (self.x, self.y))
+        copy.sketch = cv2.remap(self.sketch, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        return copy
 
     def _noise(self, across: float, down: float = 0) -> Field:
         return noise(self.random, (self.height, self.width), self.unit * across, self.unit * down)

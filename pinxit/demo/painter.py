@@ -9,7 +9,7 @@ from pinxit.geometry import Size
 
 
 def paint(seed: int, hand: str, size: Size) -> NDArray[np.uint8]:
-    """RGB (height, width, 3). The seed alone chooses the scene; `hand` is "master" or "workshop"."""
+    """RGB (height, width, 3). The seed alone chooses the scene; `hand` is a key of `BRUSHES`."""
     return paint_landscape(Landscape(seed, size), hand)
 
 

@@ -1,4 +1,4 @@
-"""Times of day and of year. The master and the workshop mix from the same ones."""
+"""Times of day and of year. All the hands mix from the same ones."""
 
 from typing import NamedTuple
 
