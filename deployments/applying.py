@@ -9,7 +9,7 @@ from typing import Any
 from pinxit.deployments.definitions import Definition, definitions
 from pinxit.deployments.forms import form_of
 from pinxit.deployments.plan import Plan
-from pinxit.deployments.server import FLOW_SETTINGS
+from pinxit.deployments.starting import FLOW_SETTINGS
 from pinxit.deployments.webhook import set_webhook
 from pinxit.flows.names import REPORTS_URL
 from prefect.client.orchestration import get_client

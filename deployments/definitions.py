@@ -1,12 +1,14 @@
-"""The four deployments of a study, defined once for `pinxit serve` and for a work pool."""
+"""The deployments of a study, defined once for `pinxit serve` and for a work pool."""
 
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 from pinxit.deployments.plan import Plan, Served
+from pinxit.deployments.webhook import notify_triggers
 from pinxit.flows.attribute import attribute
 from pinxit.flows.names import CHANGED, TAG, resource_id
+from pinxit.flows.notify import notify
 from pinxit.flows.refresh import refresh
 from pinxit.flows.regress import regress
 from pinxit.flows.score import score
@@ -39,7 +41,7 @@ def definitions(served: Served, plan: Plan) -> list[Definition]:
 
     request = served.request.model_dump(exclude_defaults=True) if served.request else {}
     results = {"results": request.get("out")}
-    return [
+    defined = [
         define(
             attribute,
             "Score every questioned work in the collection. Choose Run, then Custom run for the form. "
@@ -73,3 +75,8 @@ def definitions(served: Served, plan: Plan) -> list[Definition]:
             concurrency_limit=ALONE,
         ),
     ]
+    if plan.webhook:
+        telling = define(notify, "Started by a regression or a failure, to tell the webhook of it.", {})
+        telling.options.update(parameters={"study": served.name}, triggers=notify_triggers(served.name))
+        defined.append(telling)
+    return defined

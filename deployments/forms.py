@@ -3,11 +3,10 @@
 from typing import Any
 
 from pinxit.deployments.plan import Served
+from pinxit.flows.typed import FULL_ADDRESS
 from prefect import Flow
 from prefect.utilities.callables import parameter_schema
 
-# A full path, or s3:// with no password in it.
-ADDRESS = r"^(s3://[^/@:]+(/.*)?|[/~\\].*|[A-Za-z]:[/\\].*)$"
 FIXED = ("collection", "artist", "out")
 TITLES = {
     "request": "Study",
@@ -16,6 +15,27 @@ TITLES = {
     "height_cm": "Height in cm",
     "quiet_seconds": "Quiet time",
 }
+METHODS = {
+    "dense-probe": "what two pretrained networks see, with no network to train. Start with this",
+    "resnet-svm": "the Raphael paper's pretrained network and edge test, on the whole picture",
+    "window-cnn": "the Veronese paper's small network, trained on patches. Slow without a GPU",
+    "mobilenet": "the Veronese paper's pretrained network, on patches. Slow without a GPU",
+    "slices-5": "the Leonardo paper's five-layer network, trained on tiles. Slow without a GPU",
+    "slices-8": "the Leonardo paper's eight-layer network, trained on tiles. Slow without a GPU",
+}
+
+
+def _refusing(pattern: str, instead: str) -> dict[str, Any]:
+    """A rule whose error reads "`instead` was expected". A pattern's own would show itself, and what was typed."""
+    return {"if": {"type": "string", "pattern": pattern}, "then": {"const": instead}}
+
+
+# No bucket has : or @ in its name, and a web address may be signed.
+KEYLESS = _refusing(
+    r"(?i)s3:[/\\]*[^/\\\n]*[:@]|(?<!s3)://", "A path or an s3:// address with no key or password in it"
+)
+ROW = {"anyOf": [{"type": "string", "title": "Text"}, {"type": "null", "title": "Empty"}]}
+FULL = _refusing(rf"^(?![\s\"'“‘]*{FULL_ADDRESS})", "A full path on the server or an s3:// address")
 
 
 def form_of(flow: Flow[..., Any], served: Served, results_root: str) -> dict[str, Any]:
@@ -28,10 +48,15 @@ def form_of(flow: Flow[..., Any], served: Served, results_root: str) -> dict[str
         if "anyOf" in field:  # a number or None: one box that may be left empty, not a choice of types
             field |= field.pop("anyOf")[0]
             del field["default"]
-    if "images" in fields:
-        fields["images"]["items"]["pattern"] = ADDRESS
-    if "results" in fields:
-        fields["results"] |= {"enum": [served.request.out]} if served.request else {"pattern": ADDRESS}
+        if name in ("images", "settings"):
+            field["items"] = ROW | KEYLESS
+        elif name in ("collection", "results") and not served.request:
+            field["allOf"] = [KEYLESS, FULL]
+        elif name == "methods":
+            labels = [": ".join(filter(None, [each, METHODS.get(each)])) for each in field["items"]["enum"]]
+            field["items"]["x-enum-varnames"] = labels
+    if "results" in fields and served.request:
+        fields["results"]["enum"] = [served.request.out]
     if request and served.request:
         request["required"] = [name for name in FIXED if getattr(served.request, name)]
         for name in FIXED:
@@ -39,7 +64,6 @@ def form_of(flow: Flow[..., Any], served: Served, results_root: str) -> dict[str
             if value := getattr(served.request, name):
                 asked[name] = field | {"enum": [value], "default": value}
     elif request:
-        asked["collection"]["pattern"] = ADDRESS
         request["description"] += f" Its results get a folder in {results_root}."
         del asked["out"]
     return form

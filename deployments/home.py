@@ -4,6 +4,7 @@ The system drops the locks of a process however it dies, so none of this can go 
 """
 
 import os
+import secrets
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,18 +32,36 @@ class Home:
         self.address = folder / "address"  # there while the server takes new users
         self.life = folder / "server.lock"  # held by the server
         self.log = folder / "server.log"
+        self.password_file = folder / "password"  # of this server, and of the page of `pinxit open`
         self.gate = FileLock(folder / "gate.lock")  # held to look at any of these
 
     @classmethod
-    def of_user(cls) -> "Home":
+    def located(cls) -> "Home":
         """Never PREFECT_HOME itself, where the user's own profiles and database are."""
-        home = cls(Path(os.environ.get("PREFECT_HOME") or "~").expanduser().resolve() / ".pinxit")
+        return cls(Path(os.environ.get("PREFECT_HOME") or "~").expanduser().resolve() / ".pinxit")
+
+    @classmethod
+    def of_user(cls) -> "Home":
+        """The user's, made if need be, and closed to everyone else."""
+        home = cls.located()
         try:
-            home.folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds scores, and the webhook
+            home.folder.mkdir(
+                0o700, parents=True, exist_ok=True
+            )  # it holds scores, the webhook and the password
+            home.folder.chmod(0o700)
             home.users.mkdir(exist_ok=True)
         except OSError as error:
             raise BadInput(f"{home.folder}: {error.strerror}. Set PREFECT_HOME to another folder.") from None
         return home
+
+    def password(self) -> str:
+        """As Prefect takes it, `pinxit:SECRET`. It is made when first asked for, and only its owner can read it."""
+        with self.gate:
+            self.password_file.touch(0o600)
+            self.password_file.chmod(0o600)
+            if not self.password_file.read_text().strip():
+                self.password_file.write_text(f"pinxit:{secrets.token_hex(16)}\n")
+            return self.password_file.read_text().strip()
 
     @contextmanager
     def used(self) -> Iterator[None]:
@@ -65,3 +84,7 @@ class Home:
     def has_server(self) -> bool:
         with self.gate:
             return _is_held(self.life)
+
+    def is_serving(self) -> bool:
+        """Whether a server is up, and takes new users."""
+        return self.address.exists() and self.has_server()

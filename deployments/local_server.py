@@ -36,7 +36,8 @@ def serve(home: Home, port: int) -> None:
     (draft := home.address.with_suffix(".new")).write_text(f"{root}/api")
     draft.replace(home.address)
 
-    from pinxit.deployments.app import LoopbackOnly, create_app
+    from pinxit.deployments.app import create_app
+    from pinxit.deployments.loopback import LoopbackOnly
 
     app = LoopbackOnly(create_app())
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2))

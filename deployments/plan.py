@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
+from pinxit.flows.names import ANY
+
 from pinxit.errors import BadInput
 from pinxit.settings.request import Request
 from pinxit.settings.study import read_study
-
-ANY = "any-collection"
 
 
 @dataclass(frozen=True)

@@ -5,42 +5,42 @@ Prefect reads its settings when it is first imported, so nothing here imports it
 
 import logging
 import os
-import socket
-import subprocess
-import sys
-import threading
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext
+from typing import Any
+from urllib.request import getproxies
 
 import httpx
-from pinxit.deployments.home import AGAIN, Home
-from pinxit.flows.names import REPORTS_URL
+from pinxit.deployments.home import Home
+from pinxit.deployments.starting import FLOW_SETTINGS, local_server
 
 from pinxit.errors import BadInput, Failure, ServerLost
 
-# For every process that runs a flow, a worker's too.
-FLOW_SETTINGS = {
-    "DO_NOT_TRACK": "1",
-    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "PREFECT_FLOWS_HEARTBEAT_FREQUENCY": "30",  # the least that Prefect allows
-}
 QUIET = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL", "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL"}
-STARTING_SECONDS, WATCHING_SECONDS, FLUSHING_SECONDS, STOPPING_SECONDS = 300, 2, 20, 20
+GREETING_SECONDS, FLUSHING_SECONDS = 10, 20
+CURE = "Check PREFECT_API_URL, or unset it to use a local server."
+
+
+def given_server() -> str:
+    """The address of the user's own server, if one is set."""
+    return os.environ.get("PREFECT_API_URL", "").strip()
+
+
+def is_server_up() -> bool:
+    """Whether a flow could begin without waiting for a server to start."""
+    return bool(given_server()) or Home.located().is_serving()
 
 
 @contextmanager
 def prefect_server(port: int = 0) -> Iterator[str]:
     """The address of the API: PREFECT_API_URL, or else the local server's, started on `port` if it is not up."""
+    _require_usable_proxies()
     # Over whatever the user has set: with slower heartbeats, a live run would be marked as crashed.
     os.environ.update(FLOW_SETTINGS)
     for name, value in QUIET.items():
         os.environ.setdefault(name, value)
     logging.raiseExceptions = False  # or Prefect prints a traceback for each log that it cannot deliver
-    given = os.environ.get("PREFECT_API_URL", "").strip()
-    with nullcontext(given) if given else _local_server(port) as url, _connected(url):
+    with nullcontext(given) if (given := given_server()) else local_server(port) as url, _connected(url):
         yield url
 
 
@@ -49,124 +49,74 @@ def shown(url: str) -> str:
     return str(httpx.URL(url).copy_with(userinfo=b"", query=None))
 
 
+def _require_usable_proxies() -> None:
+    """httpx sets up every proxy, even for an address that needs none."""
+    for scheme, proxy in getproxies().items():
+        try:
+            if scheme in ("http", "https", "all"):
+                httpx.Proxy(proxy if "://" in proxy else f"http://{proxy}")
+        except (ValueError, httpx.InvalidURL):
+            raise BadInput(
+                f"{scheme}_proxy is not an http:// or socks5:// address. Correct it, or unset it."
+            ) from None
+
+
+def refusal(url: str, status: int) -> BadInput | Failure:
+    """What it means that the server at an address, or a proxy before it, answers with this status."""
+    if status in (401, 403):
+        return BadInput(f"{shown(url)} refused us. Check PREFECT_API_AUTH_STRING.")
+    if status == 407:
+        return BadInput(
+            f"The proxy before {shown(url)} refused us. Check its password in http_proxy or https_proxy."
+        )
+    if status in (408, 429) or status >= 500:
+        reason = f"{status} {httpx.codes.get_reason_phrase(status)}".strip()
+        return Failure(f"The Prefect server at {shown(url)} is busy or down ({reason}). Try again later.")
+    return BadInput(f"{shown(url)} is not Prefect's API, whose address ends in /api. {CURE}")
+
+
 @contextmanager
 def _connected(url: str) -> Iterator[None]:
     from pinxit.deployments.crashes import watch_heartbeats
-    from prefect.client.orchestration import get_client
+    from prefect.context import SyncClientContext
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
     from prefect.settings import temporary_settings
 
-    cure = "Check PREFECT_API_URL, or unset it to use a local server."
-    with temporary_settings({"api.url": url}):
+    settings: dict[Any, str | None] = {
+        "api.url": url,
+        "api.auth_string": os.environ.get("PREFECT_API_AUTH_STRING"),
+    }
+    with ExitStack() as stack:
+        stack.enter_context(temporary_settings({name: value for name, value in settings.items() if value}))
         try:
-            with get_client({"timeout": 10}, sync_client=True) as client:
-                client.hello()
-                watch_heartbeats(client)
+            # One client for the whole command, since each loads the root certificates.
+            client = stack.enter_context((shared := SyncClientContext()).client)
+            client.request("GET", "/hello", timeout=GREETING_SECONDS)
+            watch_heartbeats(client)
+            stack.enter_context(shared)
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
             raise BadInput("PREFECT_API_URL is not an address like http://127.0.0.1:4200/api.") from None
         except httpx.TransportError:
-            raise Failure(f"The Prefect server at {shown(url)} does not answer. {cure}") from None
+            raise Failure(f"The Prefect server at {shown(url)} does not answer. {CURE}") from None
         except httpx.HTTPStatusError as error:
-            if error.response.status_code in (401, 403):
-                raise BadInput(f"{shown(url)} refused us. Check PREFECT_API_AUTH_STRING.") from None
-            raise BadInput(f"{shown(url)} is not Prefect's API, whose address ends in /api. {cure}") from None
+            raise refusal(url, error.response.status_code) from None
         except ValueError:  # a page, where JSON was due
-            raise BadInput(f"{shown(url)} is not Prefect's API, whose address ends in /api. {cure}") from None
+            raise refusal(url, 200) from None
         try:
             try:
                 yield
             finally:
-                with get_client({"timeout": FLUSHING_SECONDS}, sync_client=True) as client:
-                    client.hello()  # however the block ended, there is no flushing to a server that has gone
+                # However the block ended, there is no flushing to a server that has gone.
+                client.request("GET", "/hello", timeout=FLUSHING_SECONDS)
                 for worker in (APILogWorker, EventsWorker):
                     worker.drain_all(FLUSHING_SECONDS)
-        except httpx.TransportError:
+        except (httpx.TransportError, httpx.HTTPStatusError) as error:
+            if isinstance(error, httpx.HTTPStatusError) and error.response.status_code not in (
+                429,
+                502,
+                503,
+                504,
+            ):
+                raise
             raise ServerLost(f"The Prefect server at {shown(url)} was lost. Run again to resume.") from None
-
-
-@contextmanager
-def _local_server(port: int) -> Iterator[str]:
-    home = Home.of_user()
-    # A proxy could not reach this address, and must not see the scores.
-    os.environ["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}"
-    try:
-        with home.used():
-            with home.gate:
-                if not (home.address.exists() and home.has_server()):
-                    _start(home, port)
-                url = home.address.read_text()
-            os.environ.update(
-                {
-                    "PREFECT_API_URL": url,
-                    "PREFECT_UI_URL": url.removesuffix("/api"),
-                    "PREFECT_HOME": str(home.folder),
-                    REPORTS_URL: "/reports",
-                }
-            )
-            import prefect.flow_engine  # noqa: F401  # while the server does the same
-
-            try:
-                httpx.get(f"{url}/health", timeout=STARTING_SECONDS)
-            except httpx.TransportError:
-                raise Failure(f"The Prefect server did not start. See {home.log}.") from None
-            with _kept_alive(home, httpx.URL(url).port or 0):
-                yield url
-    finally:
-        # The history must be on disk before a container, or a job, ends with this command.
-        deadline = time.monotonic() + STOPPING_SECONDS
-        while home.has_server() and not home.is_used() and time.monotonic() < deadline:
-            time.sleep(0.05)
-
-
-@contextmanager
-def _kept_alive(home: Home, port: int) -> Iterator[None]:
-    """Restart a server that dies, or `pinxit serve` would go on for ever with nothing scheduled."""
-    over = threading.Event()
-
-    def watch() -> None:
-        while not over.wait(WATCHING_SECONDS):
-            with home.gate, suppress(BadInput, Failure):
-                if not home.has_server():
-                    _start(home, port, AGAIN)
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield
-    finally:
-        over.set()
-
-
-def _start(home: Home, port: int, *flags: str) -> None:
-    home.address.unlink(missing_ok=True)
-    if not home.has_server():  # or the port may be that of a server which is stopping
-        try:
-            socket.create_server(("127.0.0.1", port)).close()
-        except OSError as error:
-            raise BadInput(
-                f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Give --port."
-            ) from None
-    # The user's Prefect settings are for the user's own server.
-    ours = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-    with home.log.open("a" if flags else "w") as log:
-        server = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "pinxit.deployments.local_server",
-                str(home.folder),
-                str(port),
-                *flags,
-            ],
-            env=ours | FLOW_SETTINGS,
-            cwd=home.folder,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,  # other commands may be using it when this one gets Ctrl-C
-        )
-    while not home.address.exists():
-        if server.poll() is not None:
-            raise Failure(f"The Prefect server did not start. See {home.log}.")
-        time.sleep(0.02)

@@ -2,16 +2,18 @@
 
 from typing import Annotated, Any
 
+from pinxit.flows import log
 from pinxit.flows.attribute import cross_validate
+from pinxit.flows.markdown import MOST_ROWS
 from pinxit.flows.names import REFRESHED, resource_id
 from pinxit.flows.outcome import without_traceback
-from pinxit.flows.page import MOST_ROWS, show_run
+from pinxit.flows.page import show_run
 from pinxit.tasks.audit import audit
 from pinxit.tasks.draw import draw_heatmaps
 from pinxit.tasks.ingest import ingest
 from pinxit.tasks.publish import publish
 from pinxit.tasks.runner import task_runner
-from prefect import flow, get_run_logger
+from prefect import flow
 from prefect.events import emit_event
 from prefect.states import Completed, State
 from pydantic import Field
@@ -43,9 +45,7 @@ def refresh(request: Request, quiet_seconds: Quiet = QUIET_SECONDS) -> State[Any
     """Run the study again if a photograph, a label or a setting has changed, and say what moved."""
     study = read_study(request)
     if not settles(study.collection, study.out, quiet_seconds):
-        return Completed(
-            name="Waiting", message="Files are still arriving. The next refresh will look again."
-        )
+        return _passed_over("Waiting", "Files are still arriving. The next refresh will look again.")
     study = read_study(request)  # study.toml may have been among them
     with running(study.out) as ledger:
         try:
@@ -53,13 +53,21 @@ def refresh(request: Request, quiet_seconds: Quiet = QUIET_SECONDS) -> State[Any
         except BadInput as error:
             if seconds_since_change(study.collection, study.out) > PATIENCE_SECONDS:
                 raise
-            return Completed(name="Waiting", message=f"The upload may be unfinished. {error}")
+            return _passed_over(
+                "Waiting", f"{error}\nThe upload may be unfinished, so the next refresh will look again."
+            )
         latest = pointed_to(open_store(study.out))
         if latest and not input_changes(latest.record, study, audited):
-            return Completed(name="Unchanged", message=f"Nothing has changed since run {latest.id}.")
+            return _passed_over("Unchanged", f"Nothing has changed since run {latest.id}.")
         run = publish(audited, [draw_heatmaps(cross_validate(method, audited)) for method in study.chosen])
+    summary = _announce(run, study.name)
     show_run(run)
-    return Completed(message=_announce(run, study.name))
+    return Completed(message=summary)
+
+
+def _passed_over(name: str, reason: str) -> State[Any]:
+    log.say(reason)
+    return Completed(name=name, message=reason)
 
 
 def _announce(run: Run, study: str) -> str:
@@ -73,7 +81,7 @@ def _announce(run: Run, study: str) -> str:
             f"{counted(len(moves), 'score')} moved, and {counted(flips, 'verdict')} changed."
         )
     text = "\n".join([summary, *inputs[:MOST_ROWS], *moves[:MOST_ROWS]])
-    get_run_logger().info("%s", text)
+    log.say(text)
     emit_event(
         REFRESHED,
         {"prefect.resource.id": resource_id(study)},

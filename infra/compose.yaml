@@ -39,7 +39,9 @@ x-s3-admin: &s3-admin
 x-dask-worker: &dask-worker
   <<: *image
   entrypoint: dask worker tcp://dask-scheduler:8786 --no-nanny --memory-limit 0 --no-dashboard --dashboard-address 127.0.0.1:0
-  environment: *settings
+  environment:
+    <<: *settings
+    PREFECT_LOGGING_LEVEL: WARNING # or each step adds a line to its run's log
   volumes: [weights:/home/pinxit/.cache]
   depends_on: [dask-scheduler]
 

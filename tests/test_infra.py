@@ -16,6 +16,7 @@ from pinxit.results import open_run
 from pinxit.storage import s3
 from pinxit.storage.addresses import open_store
 from servers import free_port, program, running, wait_for
+from unattended import environment, toy_collection
 
 INFRA = Path(__file__).parents[1] / "infra"
 
@@ -96,7 +97,7 @@ class Stack:
 
     def environment(self, name):
         (home := self.folder / "homes" / name).mkdir(parents=True, exist_ok=True)
-        machine = {key: os.environ[key] for key in ("PYTHONPATH", "OMP_NUM_THREADS") if key in os.environ}
+        machine = {key: environment()[key] for key in ("PYTHONPATH", "OMP_NUM_THREADS")}
         machine |= {
             "HOME": str(home),
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -175,11 +176,12 @@ def test_the_policy_lets_pinxit_change_results_and_nothing_else(stack):
 
 
 @pytest.mark.slow
-def test_a_study_deployed_to_the_stack_runs_on_its_dask_workers(stack, small_collection):
+def test_a_study_deployed_to_the_stack_runs_on_its_work_pool_and_dask_workers(stack, tmp_path):
+    collection = toy_collection(tmp_path / "poplars", works_a_side=2)
     stack.start_postgres()
     for name in ("prefect", "dask-scheduler", "dask-worker"):
         stack.start(name)
-    stack.finish("mc", "mirror", small_collection, "s3/collections/poplars")
+    stack.finish("mc", "mirror", collection, "s3/collections/poplars")
     stack.await_health("prefect")
     stack.finish("deploy", "s3://collections/poplars", "--refresh-every", "600")
     stack.start("worker")
@@ -194,9 +196,10 @@ def test_a_study_deployed_to_the_stack_runs_on_its_dask_workers(stack, small_col
         wait_for(lambda: api.get(f"/flow_runs/{run}").json()["end_time"], 400, pause=1)
         state = api.get(f"/flow_runs/{run}").json()["state"]
         assert state["type"] == "COMPLETED", state["message"]
-        # Only a worker with its own password can have reported this.
+        logs = api.post("/logs/filter", json={}).json()
+        assert not any("Finished in state" in log["message"] for log in logs)
+        # Only a Dask worker with its own password can have reported this.
         assert wait_for(
-            lambda: api.post("/task_runs/count", json={"task_runs": {"name": {"like_": "fit "}}}).json()
+            lambda: api.post("/task_runs/count", json={"task_runs": {"name": {"like_": "train "}}}).json()
         )
-    assert "fit " in (stack.folder / "dask-worker.log").read_text()
-    assert open_run(study["parameters"]["request"]["out"]).scores["file"].n_unique() == 9
+    assert open_run(study["parameters"]["request"]["out"]).scores["file"].n_unique() == 7

@@ -11,21 +11,28 @@ from contextlib import closing, suppress
 import httpx
 import psutil
 import pytest
-from pinxit.deployments.server import FLOW_SETTINGS
-from pinxit.flows.names import RUN_LABEL
+from pinxit.deployments.starting import FLOW_SETTINGS
+from pinxit.flows.names import RUN_KEY
 
 from pinxit.results import pointed_to
 from pinxit.storage.addresses import open_store
 from servers import free_port, running
-from unattended import PINXIT, Api, environment, soon, toy_collection
+from unattended import PINXIT, Api, environment, soon, toy_collection, webhook
 
 pytestmark = pytest.mark.slow
 
 PROFILES = 'active = "mine"\n[profiles.mine]\nPREFECT_LOGGING_LEVEL = "DEBUG"\n'
+CONNECTING = """
+from pinxit.deployments.server import Failure, prefect_server
+try:
+    prefect_server().__enter__()
+except Failure as error:
+    raise SystemExit(error)
+"""
 WAITING = """
 import time
-from pinxit.cli.launch import flowing
-with flowing("waiting"):
+from pinxit.deployments.server import prefect_server
+with prefect_server():
     from prefect import flow
     flow(name="{name}")(lambda: (print(flush=True), time.sleep({seconds})))()
 """
@@ -79,7 +86,9 @@ def states(home, flow):
 
 
 def test_two_first_commands_share_one_server_and_latest_is_never_a_partial_run(home, collection, tmp_path):
-    commands = [start(home, PINXIT, "run", collection, "--out", tmp_path, "--seed", seed) for seed in "12"]
+    proxy = {"all_proxy": f"socks5://127.0.0.1:{free_port()}"}  # which nothing here may use
+    command = PINXIT, "run", collection, "--out", tmp_path
+    commands = [start(home, *command, "--seed", seed, **proxy) for seed in "12"]
     results, seen, addresses = open_store(str(tmp_path)), {}, set()
     while any(command.poll() is None for command in commands):
         if (latest := pointed_to(results)) and latest.id not in seen:
@@ -97,9 +106,7 @@ def test_two_first_commands_share_one_server_and_latest_is_never_a_partial_run(h
     assert addresses == {"127.0.0.1"}
     assert states(home, "attribute") == ["Completed", "Completed"]
     assert set(history(home, "select state_name from task_run")) == {"Completed"}
-    assert (
-        len(history(home, "select id from log where task_run_id is null and message like 'Finished%'")) == 2
-    )
+    assert len(history(home, "select id from log where message like '%Open the report: http%'")) == 2
     assert "locked" not in (home / ".pinxit" / "server.log").read_text()
     soon(lambda: not servers(home), 5)
     assert sorted(path.name for path in home.iterdir()) == [".pinxit", "profiles.toml"]
@@ -139,12 +146,20 @@ def test_ctrl_c_is_one_plain_line(home, collection, tmp_path):
     assert not pointed_to(open_store(str(tmp_path)))
 
 
-def test_a_server_that_does_not_answer_is_one_plain_line_without_its_password(home):
-    port = free_port()
-    command = start(home, PINXIT, "serve", PREFECT_API_URL=f"http://me:hush@127.0.0.1:{port}/api")
-    [line] = command.communicate()[1].splitlines()
-    assert command.returncode == 1
-    assert line.startswith(f"The Prefect server at http://127.0.0.1:{port}/api does not answer.")
+def test_a_server_that_does_not_answer_or_is_busy_is_one_plain_line_without_its_password(home):
+    with webhook() as proxy:
+        proxy.answers += [503]
+        for port, cause in (
+            (free_port(), "does not answer"),
+            (httpx.URL(proxy.url).port, "is busy or down (503"),
+        ):
+            given = {
+                "PREFECT_API_URL": f"http://me:hush@127.0.0.1:{port}/api",
+                "PREFECT_CLIENT_MAX_RETRIES": 0,
+            }
+            command = start(home, sys.executable, "-c", CONNECTING, **given)
+            [line] = command.communicate()[1].splitlines()
+            assert line.startswith(f"The Prefect server at http://127.0.0.1:{port}/api {cause}")
 
 
 def test_a_teams_server_serves_a_report_only_to_those_who_sign_in_and_its_loss_ends_a_command(
@@ -163,9 +178,9 @@ def test_a_teams_server_serves_a_report_only_to_those_who_sign_in_and_its_loss_e
         port,
     ]
     with running(command, tmp_path / "log", port, env=env | FLOW_SETTINGS, cwd=tmp_path) as server:
-        api = Api(f"http://me:hush@127.0.0.1:{port}/api")
+        api = Api(f"http://127.0.0.1:{port}/api", "me:hush")
         flow = api.http.post("/flows/", json={"name": "reported"}).json()
-        run = api.http.post("/flow_runs/", json={"flow_id": flow["id"], "labels": {RUN_LABEL: str(tmp_path)}})
+        run = api.http.post("/flow_runs/", json={"flow_id": flow["id"], "labels": {RUN_KEY: str(tmp_path)}})
         link = f"http://127.0.0.1:{port}/reports/{run.json()['id']}"
         assert [httpx.get(link, auth=auth).status_code for auth in (None, ("me", "wrong"))] == [401, 401]
         assert httpx.get(link, auth=("me", "hush")).text == "<p>A report</p>"

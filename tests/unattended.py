@@ -2,16 +2,20 @@
 
 import json
 import os
+import re
 import sys
 import threading
 import time
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
+from playwright.sync_api import expect, sync_playwright
 
 from pinxit.demo.collection import ARTIST, paint_collection
+from servers import program
 
 PINXIT = Path(sys.executable).with_name("pinxit")
 TESTS = Path(__file__).parent
@@ -25,37 +29,30 @@ def toy_collection(folder, works_a_side=3):
 
 
 def environment(**more):
-    """For a command that knows the toy method, and no Prefect server unless it is given one."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "PINXIT_"))}
+    """For a command that knows the toy method, and no Prefect server unless it is given `prefect_api`'s."""
+    dropped = ("PREFECT_", "PINXIT_", "PYTHONDONTWRITEBYTECODE")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
+    if password := os.environ.get("PREFECT_API_AUTH_STRING"):
+        kept["PREFECT_API_AUTH_STRING"] = password
     path = os.pathsep.join(map(str, [TESTS / "site", TESTS, TESTS.parent]))
     return kept | {"PYTHONPATH": path, "OMP_NUM_THREADS": "1"} | {name: str(v) for name, v in more.items()}
 
 
-def soon(condition, seconds=120):
+def soon(condition, seconds=120, pause=0.5):
     """Polls gently, since each look is a request to a server that shares the test's cores."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s for {condition.__qualname__}"
-        time.sleep(0.5)
+        time.sleep(pause)
     return found
 
 
-class Patient(httpx.HTTPTransport):
-    """Like Prefect's own client, repeats a request that met another's write to SQLite."""
-
-    def handle_request(self, request):
-        for _ in range(5):
-            (response := super().handle_request(request)).read()
-            if response.status_code != 503:
-                break
-            time.sleep(0.2)
-        return response
-
-
 class Api:
-    def __init__(self, url):
+    def __init__(self, url, password=""):
         self.url, self.root = url, url.removesuffix("/api")
-        self.http = httpx.Client(base_url=url, timeout=60, transport=Patient())
+        self.password = password or os.environ["PREFECT_API_AUTH_STRING"]
+        auth = tuple(self.password.split(":"))
+        self.http = httpx.Client(base_url=url, auth=auth, timeout=60)
 
     def get(self, path):
         return self.http.get(path).raise_for_status().json()
@@ -83,28 +80,53 @@ class Api:
         return artifact["data"]
 
     def logs(self, run):
-        return "\n".join(
-            log["message"] for log in self.find("logs", logs={"flow_run_id": {"any_": [run["id"]]}})
-        )
+        """Its entries, the oldest first."""
+        return [log["message"] for log in self.find("logs", logs={"flow_run_id": {"any_": [run["id"]]}})]
 
 
 @contextmanager
 def webhook():
-    """Its address, and the list of what has been posted to it."""
-    calls = []
+    """Its `url`, the `calls` posted to it, and the `answers` for the next of them: a status, or None to hang."""
+    hook, over = SimpleNamespace(calls=[], answers=[]), threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            calls.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
+            hook.calls.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.do_GET()
+
+        def do_GET(self):
+            if status := hook.answers.pop(0) if hook.answers else 204:
+                self.send_response(status)
+                self.end_headers()
+            else:
+                over.wait()
 
         def log_message(self, *_):
             pass
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}", calls
+            hook.url = f"http://127.0.0.1:{server.server_port}"
+            yield hook
         finally:
+            over.set()
             server.shutdown()
+
+
+@contextmanager
+def chromium():
+    """A page in a window of 1,280 px. It fails the test if it has an error, or asks for anything off this machine."""
+    strangers, errors = [], []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        context = browser.new_context(viewport={"width": 1280, "height": 900})
+        context.route(
+            re.compile(r"^https?://(?!127\.0\.0\.1:)"),
+            lambda to: (strangers.append(to.request.url), to.abort()),
+        )
+        context.set_default_timeout(60_000)
+        context.on("weberror", lambda error: errors.append(error.error))
+        expect.set_options(timeout=60_000)
+        yield context.new_page()
+    assert (strangers, errors) == ([], [])

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from pinxit.cache.stage import in_threads, running
 from pinxit.catalogue.reader import read_catalogue
 from pinxit.cli.bars import showing_progress
-from pinxit.deployments.server import prefect_server
+from pinxit.deployments.server import is_server_up, prefect_server
 from pinxit.flows.names import TAG
 from pinxit.settings.listing import list_collection
 from pinxit.settings.request import Request
-from pinxit.settings.study import read_study
+from pinxit.settings.study import Study, read_study
 from pinxit.stages.audit import audit_collection, labels_of, too_few
 from pinxit.stages.ingest import open_collection, plan_ingest
 from pinxit.storage.addresses import open_store
@@ -21,18 +21,21 @@ from pinxit.storage.addresses import open_store
 
 @contextmanager
 def launching(request: Request) -> Iterator[None]:
-    """As `flowing`, but a mistyped setting or a faulty catalogue does not wait for a server."""
+    """As `flowing`, but a mistyped setting or a faulty catalogue does not wait for a server to start."""
     study = read_study(request)
+    if not is_server_up():
+        _require_sound_catalogue(study)
+    with flowing(study.name):
+        yield
+
+
+def _require_sound_catalogue(study: Study) -> None:
     listing = list_collection(study.collection, study.out)
     catalogue = read_catalogue(open_store(study.collection), listing, study.artist_with_names)
     if catalogue.problems or too_few(labels_of(catalogue.entries), study.artist):
-        with (
-            showing_progress(),
-            running(study.out) as ledger,
-        ):  # this raises them, with those of the photographs
+        # This raises them, with those of the photographs.
+        with showing_progress(), running(study.out) as ledger:
             audit_collection(in_threads(plan_ingest(open_collection(study, ledger, catalogue))))
-    with flowing(study.name):
-        yield
 
 
 @contextmanager
@@ -46,9 +49,8 @@ def flowing(study: str) -> Iterator[None]:
             with tags(TAG, study):
                 yield
     except Exception as error:
-        if (
-            signal.getsignal(signal.SIGINT) is _leave
-        ):  # a library met the Ctrl-C, and made its own error of it
+        # A library may have met the Ctrl-C, and made its own error of it.
+        if signal.getsignal(signal.SIGINT) is _leave:
             raise KeyboardInterrupt from error
         raise
     finally:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -37,7 +38,7 @@ Nightly = Annotated[str, Option("--regress-at", metavar="CRON", help="When to ch
 Timezone = Annotated[str, Option(metavar="ZONE", help="That of --regress-at, such as Europe/Amsterdam.")]
 Webhook = Annotated[
     str,
-    Option(metavar="URL", envvar="PINXIT_WEBHOOK", help="Told of a regression, or of a check that failed."),
+    Option(metavar="URL", envvar="PINXIT_WEBHOOK", help="Told of a regression, or of a job that failed."),
 ]
 EVERY, QUIET, NIGHTLY, TIMEZONE = 15, 60, "0 2 * * *", "UTC"
 
@@ -88,17 +89,24 @@ def serve(
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="Of the UI, on 127.0.0.1.")] = 4200,
 ) -> None:
     """Start the Prefect UI, with forms to attribute and score, a refresh and a nightly regression."""
+    from pinxit.deployments.home import Home
     from pinxit.deployments.plan import Plan
-    from pinxit.deployments.server import prefect_server, shown
+    from pinxit.deployments.server import given_server, prefect_server, shown
 
     studies = _studies(collections, artist, methods, out, folds, seed, settings)
     plan = Plan(studies, every, quiet, nightly, timezone, webhook.strip())
+    home = None if given_server() else Home.of_user()
     with prefect_server(port) as url:
         from pinxit.deployments import applying
 
         def ready() -> None:
             _list_studies(studies)
-            print(f"Open {shown(url).removesuffix('/api')}/deployments. Ctrl-C stops serving.", flush=True)
+            root = shown(url).removesuffix("/api")
+            if home:
+                print(f"The password is in {home.password_file}.")
+                if sys.stdout.isatty():  # other people may read a log
+                    print(f"This link signs you in: {root}/sign-in#{home.password()}")
+            print(f"Open {root}/deployments. Ctrl-C stops serving.", flush=True)
 
         applying.serve(plan, ready)
 

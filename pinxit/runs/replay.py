@@ -38,7 +38,7 @@ class Regression:
 
     @property
     def cure(self) -> str:
-        command = shlex.join(["pinxit", "accept", self.accepted.results.address, "--dry-run"])
+        command = shlex.join(["pinxit", "accept", self.accepted.results.address])
         return f"If this is a mistake, undo it. If it is meant, run the study, review it, and accept it: {command}"
 
     def add(self, fault: str, file: str = "") -> None:
