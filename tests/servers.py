@@ -91,10 +91,12 @@ def bucket(minio):
 
 
 @pytest.fixture(scope="session")
-def prefect_api(tmp_path_factory):
+def prefect_api(tmp_path_factory, request):
     """The API address of a Prefect server, to which this process and its children are pointed."""
     from pinxit.deployments.server import prefect_server
 
+    if shutil.which("minio"):  # first, or the server would look for a bucket's reports on AWS
+        request.getfixturevalue("minio")
     with patch.dict(os.environ, PREFECT_HOME=str(tmp_path_factory.mktemp("prefect"))):
         os.environ.pop("PREFECT_API_URL", None)
         with prefect_server() as url:

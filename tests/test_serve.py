@@ -19,7 +19,9 @@ import pytest
 from pinxit.deployments.plan import Plan, Served
 from pinxit.flows.names import TAG
 from playwright.sync_api import expect
+from typer.testing import CliRunner
 
+from pinxit.cli.main import app
 from pinxit.demo.collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
 from pinxit.results import open_run
 from pinxit.runs.acceptance import accept
@@ -341,3 +343,10 @@ def test_the_server_posts_by_itself_for_a_pool_with_no_worker_and_a_webhook_can_
     assert call["study"] == "pooled"
     assert not deploy_with("")
     assert served.api.http.get("/deployments/name/notify/pooled").status_code == 404
+
+
+def test_prune_says_that_a_bucket_which_keeps_versions_frees_no_room(served):
+    prune = ["prune", served.out, "--dry-run"]
+    assert "lifecycle" not in CliRunner().invoke(app, prune).output
+    served.minio.put_bucket_versioning(Bucket=served.bucket, VersioningConfiguration={"Status": "Enabled"})
+    assert "no room is freed until a lifecycle rule" in CliRunner().invoke(app, prune).output

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pinxit.cache.stage import in_threads, running
+from pinxit.cache.stage import in_threads, recomputing, running
 from pinxit.catalogue.reader import read_catalogue
 from pinxit.cli.bars import showing_progress
 from pinxit.deployments.server import is_server_up, prefect_server
@@ -29,6 +29,7 @@ def launching(request: Request) -> Iterator[None]:
         yield
 
 
+@recomputing
 def _require_sound_catalogue(study: Study) -> None:
     listing = list_collection(study.collection, study.out)
     catalogue = read_catalogue(open_store(study.collection), listing, study.artist_with_names)

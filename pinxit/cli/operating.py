@@ -210,3 +210,5 @@ def prune(
     )
     if pruned.busy:
         print("A run is in progress, so the cache was left alone.")
+    if pruned.versioned:
+        print("This bucket keeps versions, so no room is freed until a lifecycle rule expires the old ones.")
