@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from pinxit.drawing.colours import COLOURINGS, level
-from pinxit.drawing.maps import map_file, probability_map
-from pinxit.geometry import Box
+from pinxit.drawing.maps import map_file, probability_map, smooth_map
+from pinxit.geometry import Box, tile_grid
 from pinxit.wording.caveat import CAVEAT
 
 SIZE = (50, 30)
@@ -44,6 +44,17 @@ def test_the_map_file_lies_on_the_photograph_pixel_for_pixel(patches):
     grey, alpha = np.moveaxis(imagecodecs.png_decode(file), 2, 0)
     assert set(np.unique(alpha)) <= {0, 65535}
     np.testing.assert_allclose(np.where(alpha, grey / 65535, np.nan), one_by_one(patches), atol=1e-5)
+
+
+def test_a_fine_map_is_smooth_and_keeps_its_holes_and_a_coarse_one_stays_flat():
+    frame = Box(0, 0, 480, 480)
+    fine, coarse = tile_grid(frame.size, 15, 0)[1:], tile_grid(frame.size, 40, 0)
+    flat, smooth = (draw(fine, fine[:, 0] / 480, frame, frame.size) for draw in (probability_map, smooth_map))
+    assert (np.isnan(smooth) == np.isnan(flat)).all() and np.isnan(flat).sum() == 15 * 15
+    assert np.nanmax(np.abs(np.diff(smooth))) < np.nanmax(np.diff(flat)) / 5
+    np.testing.assert_allclose(smooth[22::15, 22:460:15], flat[22::15, 22:460:15], atol=0.002)
+    arguments = coarse, coarse[:, 0] / 480, frame, frame.size
+    assert (smooth_map(*arguments) == probability_map(*arguments)).all()
 
 
 def test_the_map_file_carries_the_caveat():

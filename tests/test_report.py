@@ -104,7 +104,7 @@ def test_each_passage_is_cut_from_its_own_place_in_its_own_work(run, page):
         + [(match.file, match.box) for match in passage.autograph + passage.comparative]
     ]
     titles = {entry.file: entry.title for entry in run.record.entries}
-    assert len(places) == 20
+    assert len(places) == 25
     for picture, (file, box) in zip(pictures, places, strict=True):
         preview = run.preview(file)
         whole = Box(0, 0, *preview.shape[1::-1])

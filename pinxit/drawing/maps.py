@@ -1,13 +1,16 @@
 """From patches to pixels: each pixel is the mean of the patches that cover it."""
 
+import math
+
+import cv2
 import numpy as np
-import pyvips
 from numpy.typing import NDArray
 
-from pinxit.drawing.png import png
+from pinxit.drawing.png import cells_png
 from pinxit.geometry import Box, Boxes, Size, rescale
 
 WHITE = 65535
+FINE = 18  # patches along the side of a square picture, from which on a map is shown as a smooth field
 
 
 def probability_map(
@@ -18,17 +21,28 @@ def probability_map(
     return means.repeat(widths, axis=1).repeat(heights, axis=0)
 
 
+def smooth_map(
+    boxes: Boxes, probabilities: NDArray[np.floating], frame: Box, size: Size
+) -> NDArray[np.float32]:
+    """The same for the eye: a fine map is interpolated between its patches. What is unscored stays so."""
+    flat = probability_map(boxes, probabilities, frame, size)
+    scored = ~np.isnan(flat)
+    spacing = math.sqrt(scored.sum() / max(len(boxes), 1))
+    if not 1 < spacing <= math.sqrt(flat.size) / FINE:
+        return flat
+    # A box filter one cell wide interpolates linearly. A second, half as wide, takes the creases out.
+    sums: np.ndarray = np.dstack([np.where(scored, flat, 0), scored])
+    for width in (spacing, spacing / 2):
+        sums = cv2.blur(sums, (int(width) | 1,) * 2)
+    return np.divide(sums[..., 0], sums[..., 1], out=flat, where=scored)
+
+
 def map_file(boxes: Boxes, probabilities: NDArray[np.floating], photograph: Size) -> bytes:
     """A 16-bit grey PNG that lies on the upright photograph pixel for pixel. Unscored is transparent."""
     means, widths, heights = flat_cells(boxes, probabilities, photograph)
     cells = np.dstack([np.rint(np.nan_to_num(means) * WHITE), ~np.isnan(means) * WHITE]).astype(np.uint16)
-    column = pyvips.Image.new_from_array(np.arange(len(widths), dtype=np.uint32).repeat(widths)[None, :])
-    row = pyvips.Image.new_from_array(np.arange(len(heights), dtype=np.uint32).repeat(heights)[:, None])
-    cell_of_pixel = column.zoom(1, photograph[1]).bandjoin(row.zoom(photograph[0], 1))
-    image = pyvips.Image.new_from_array(cells, interpretation="grey16").mapim(
-        cell_of_pixel, interpolate=pyvips.Interpolate.new("nearest")
-    )
-    return png(image, f"Mean patch probability, grey level / {WHITE}. Transparent pixels were not scored.")
+    description = f"Mean patch probability, grey level / {WHITE}. Transparent pixels were not scored."
+    return cells_png(cells, widths, heights, description)
 
 
 def flat_cells(

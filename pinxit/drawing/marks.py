@@ -1,62 +1,25 @@
-"""What is drawn on and round a picture: lettering, outlines and hatching."""
+"""What is drawn on and round a picture: outlines, their numbers, and hatching."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
-from functools import lru_cache
-from pathlib import Path
 
 import cv2
-import matplotlib
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image, ImageColor, ImageDraw
 
 from pinxit.drawing.colours import INK, PAPER, UNSCORED, Pixels
+from pinxit.drawing.lettering import Font, write
 from pinxit.geometry import Box, Outline, Size, homography
-
-SANS, SERIF = "DejaVuSans", "DejaVuSerif"
-
-
-def font(size: float, face: str = SANS) -> ImageFont.FreeTypeFont:
-    return _font(round(size), face)
-
-
-@lru_cache(64)
-def _font(size: int, face: str) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts", "ttf", f"{face}.ttf"), size)
-
-
-def shorten(text: str, face: ImageFont.FreeTypeFont, width: float) -> str:
-    """One line no wider than `width`. The middle goes, since names tend to differ at their ends."""
-    text = " ".join(text.split())
-    if face.getlength(text) <= width:
-        return text
-
-    def ends(kept: int) -> str:
-        return f"{text[:kept]}…{text[len(text) - kept :]}"
-
-    too_many = bisect_left(range(len(text) // 2), True, key=lambda kept: face.getlength(ends(kept)) > width)
-    return ends(max(too_many - 1, 0))
-
-
-def wrap(text: str, face: ImageFont.FreeTypeFont, width: float, most: int) -> list[str]:
-    """At most `most` lines, none wider than `width`."""
-    words, lines = text.split(), list[str]()
-    while words and len(lines) < most - 1 and face.getlength(" ".join(words)) > width:
-        count = bisect_left(
-            range(len(words)), True, 1, key=lambda n: face.getlength(" ".join(words[: n + 1])) > width
-        )
-        lines.append(" ".join(words[:count]))
-        words = words[count:]
-    return [shorten(line, face, width) for line in [*lines, " ".join(words)] if line]
 
 
 def resized(picture: Pixels, longest: int) -> Pixels:
     """Shrunk or enlarged, with its shape kept, until its longer side is `longest`."""
     factor = longest / max(picture.shape[:2])
     size = max(1, round(picture.shape[1] * factor)), max(1, round(picture.shape[0] * factor))
+    if factor < 0.5:  # Averaging by a whole factor is several times as fast, and leaves little to alias.
+        picture = np.asarray(Image.fromarray(picture).reduce(int(1 / factor)))
     return np.asarray(
-        cv2.resize(picture, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC)
+        cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR if factor < 1 else cv2.INTER_CUBIC)
     )
 
 
@@ -68,33 +31,75 @@ def hatching(size: Size, spacing: int) -> Pixels:
 
 
 def hatched(picture: Pixels, where: NDArray[np.bool_], spacing: int, opacity: float) -> Pixels:
+    if not where.any():
+        return picture
     lines = cv2.addWeighted(hatching(where.shape[::-1], spacing), opacity, picture, 1 - opacity, 0)
     return np.asarray(cv2.copyTo(lines, where.view(np.uint8), picture.copy()))
 
 
-def outline(
-    picture: Image.Image, frame: Box, boxes: Sequence[tuple[Outline, str]], face: ImageFont.FreeTypeFont
-) -> None:
-    """Labelled outlines on a picture of `frame`, light on dark to show on any paint. Labels never overlap."""
-    draw, line, tall = ImageDraw.Draw(picture), max(1, round(face.size / 12)), round(face.size * 1.5)
-    shown = []
-    for shape, label in boxes:
-        drawn = shape.mapped(homography(frame, Box(0, 0, *picture.size)))
-        left, top, width, height = drawn.bounds.within(Box(0, 0, *picture.size))
-        if width and height:
-            for colour, thickness in ((INK, 3 * line), (PAPER, line)):
-                draw.line([*drawn.points, *drawn.points[:2]], colour, thickness, "curve")
-            shown.append((left, top, top + height, shorten(label, face, picture.width - tall / 2)))
+def dashes(points: ArrayLike, length: float) -> list[list[tuple[float, float]]]:
+    """The strokes of a dashed line through points (n, 2), each `length` long with half that between."""
+    xs, ys = np.asarray(points, float).T
+    along = np.r_[0, np.hypot(np.diff(xs), np.diff(ys)).cumsum()]
+    strokes = []
+    for start in np.arange(0, along[-1], 1.5 * length):
+        stops: NDArray[np.float64] = np.r_[
+            start, along[(start < along) & (along < start + length)], start + length
+        ]
+        strokes.append(list(zip(np.interp(stops, along, xs), np.interp(stops, along, ys), strict=True)))
+    return strokes
 
-    taken: list[tuple[float, float, float]] = []
-    for left, top, bottom, label in shown:
-        if not label:
-            continue
-        wide = face.getlength(label) + tall / 2
-        x = max(0, min(left, picture.width - wide))
-        y = top - tall if bottom - top < 4 * tall and top >= tall else top  # a label would hide a small box
-        while any(x < end and start < x + wide and abs(y - other) < tall for start, end, other in taken):
-            y += tall
-        taken.append((x, x + wide, y))
-        draw.rectangle((x, y, x + wide, y + tall - 1), PAPER, INK)
-        draw.text((x + tall / 4, y + tall / 2), label, INK, face, "lm")
+
+def placed(shape: Outline, frame: Box, size: Size) -> Outline | None:
+    """An outline of the photograph, in a picture of `frame` at `size`. None if it lies outside."""
+    drawn = shape.mapped(homography(frame, Box(0, 0, *size)))
+    return drawn if min(drawn.bounds.within(Box(0, 0, *size)).size) else None
+
+
+def outline(picture: Image.Image, shape: Outline, line: int, dashed: bool = False) -> None:
+    """A line `line` pixels wide, light on dark so that it shows on any paint."""
+    draw, closed = ImageDraw.Draw(picture), [*shape.points, *shape.points[: 1 if dashed else 2]]
+    strokes = dashes(closed, 9 * line) if dashed else [closed]
+    for colour, thickness in ((INK, 3 * line), (PAPER, line)):
+        for stroke in strokes:
+            draw.line(stroke, colour, thickness, "curve")
+
+
+def gutters(size: Size, font: Font) -> Size:
+    """The room that `number` needs beside and above a picture. Numbers go along its two longer edges."""
+    return (2 * font.size, 0) if size[1] >= size[0] else (0, 2 * font.size)
+
+
+def most_numbers(size: Size, font: Font) -> int:
+    return max(size) // (2 * font.size)
+
+
+def number(page: Image.Image, picture: Box, shapes: Sequence[Outline], font: Font) -> None:
+    """Number the outlines of a picture on a page. Each number is in a gutter, so that it covers no paint."""
+    across = int(picture.width > picture.height)  # the axis that runs from one gutter to the other
+    along, pitch, draw = 1 - across, 2 * font.size, ImageDraw.Draw(page)
+    edges: tuple[list, list] = ([], [])
+    for index, shape in enumerate(shapes, 1):
+        points = np.clip(shape.points, 0, picture.size)
+        is_far = int(points[:, across].min() + points[:, across].max() > picture.size[across])
+        nearest = min(points.tolist(), key=lambda p: (-p[across] if is_far else p[across], p[along]))
+        edges[is_far].append((nearest[along], index, nearest))
+    for is_far, edge in enumerate(edges):
+        least = pitch / 2
+        for rank, (wanted, index, point) in enumerate(sorted(edge)):
+            place = min(max(wanted, least), picture.size[along] - (len(edge) - rank - 0.5) * pitch)
+            least = place + pitch
+
+            def beside(distance: float, place: float = place, is_far: int = is_far) -> tuple[float, float]:
+                out = picture.size[across] + distance if is_far else -distance
+                return (
+                    (picture.left + place, picture.top + out)
+                    if across
+                    else (picture.left + out, picture.top + place)
+                )
+
+            tip, line = (picture.left + point[0], picture.top + point[1]), max(1, font.size // 20)
+            draw.line([beside(0), tip], PAPER, line)
+            draw.line([beside(0), beside(0.3 * font.size)], INK, line)
+            x, y = beside(1.1 * font.size)
+            write(page, (x, y - font.height / 2), str(index), INK, font, 0.5)

@@ -1,9 +1,8 @@
-"""The charts that a study exports. They touch none of matplotlib's global state, so threads may draw them."""
+"""The charts of the experiments. They touch none of matplotlib's global state, so threads may draw them."""
 
 import io
 import textwrap
-from collections.abc import Mapping, Sequence
-from itertools import cycle
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -11,33 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
-from sklearn.metrics import auc, roc_curve
 
-from pinxit.drawing.colours import FAINT_INK, INK, PAPER, RULE
+from pinxit.drawing.colours import FAINT_INK, INK, PAPER, PENS, RULE
 from pinxit.wording.caveat import CAVEAT
 
-# Told apart by dash as well as by colour, for colour-blind readers and for grey print.
-PENS = (
-    ("#1f4e79", "-"),
-    ("#b5532a", "--"),
-    ("#2a8a7a", "-."),
-    ("#c79a1e", "-"),
-    ("#7b4f8c", "--"),
-    ("#555555", "-."),
-)
-BLUE, RUST = PENS[0][0], PENS[1][0]
+BLUE, RUST = PENS[:2]
 UNIT_RANGE = (-0.02, 1.02)
-
-
-def roc_plot(curves: Mapping[str, tuple[ArrayLike, ArrayLike]]) -> bytes:
-    """A PNG with a curve for each name, from its labels (true for autograph) and held-out scores."""
-    axes = _axes("ROC curve, on held-out scores", "False positive rate", "True positive rate", height=6)
-    axes.plot([0, 1], [0, 1], ":", color=FAINT_INK, linewidth=0.8)
-    for (name, (labels, scores)), (colour, dash) in zip(curves.items(), cycle(PENS)):
-        false, true, _ = roc_curve(labels, scores)
-        axes.plot(false, true, dash, color=colour, linewidth=1.6, label=f"{name}, AUC {auc(false, true):.2f}")
-    axes.set(xlim=UNIT_RANGE, aspect="equal")
-    return _file(axes, "lower right")
 
 
 def sweep_plot(
@@ -87,8 +65,8 @@ def corroboration_plot(
     return _file(axes, "best")
 
 
-def _axes(title: str, across: str, up: str, height: float = 4.4) -> Axes:
-    figure = Figure((6.4, height), dpi=200, facecolor=PAPER)
+def _axes(title: str, across: str, up: str) -> Axes:
+    figure = Figure((6.4, 4.4), dpi=200, facecolor=PAPER)
     axes = figure.add_subplot(ylim=UNIT_RANGE, axisbelow=True)
     heading = textwrap.fill(title, 56, max_lines=2, placeholder="…")
     axes.set_title(heading, loc="left", family="DejaVu Serif", size=12, color=INK, pad=10, parse_math=False)

@@ -1,23 +1,28 @@
-"""Passages: a work's most and least artist-like, each with the closest in the reference works."""
+"""Passages: a work's regions and its most and least artist-like, each with the closest in the reference works."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pinxit.cache.code_version import code_version
+from pinxit.cache.stage import Stage
 from pinxit.cache.step import Step
-from pinxit.geometry import Box, Boxes, rescale, shared_area
+from pinxit.drawing.cells import Cells, Template
+from pinxit.geometry import Box, Outline, homography, shared_area
+from pinxit.photographs.straighten import straighten
 from pinxit.stages.ingest import read_preview
-from pinxit.stages.predict import PredictPhotograph
+from pinxit.stages.predict import PredictedCollection, PredictPhotograph
 from pinxit.stages.tile import TilePhotograph
 from pinxit.storage.store import prefetch
-from pinxit.training.examples import PatchSet
 
-End = Literal["most", "least"]
-EACH_END = 2  # passages of each kind for a photograph
+Kind = Literal["most", "least", "region"]
+EACH_END = 2  # most and least artist-like passages for a photograph
 NEAREST = 2  # works on each side for a passage
+SEARCHED = 100  # photographs on each side, the nearest by descriptor
+SAME_NAME = 10  # added to a likeness, so that a region that the user has named alike comes first
 
 
 @dataclass(frozen=True)
@@ -28,47 +33,58 @@ class Match:
 
 @dataclass(frozen=True)
 class Passage:
-    kind: End
+    kind: Kind
     box: Box
     score: float
     autograph: list[Match]  # the closest first
     comparative: list[Match]
+    region: str = ""  # its name, if its kind is "region"
 
 
-def _passages(
-    tile: TilePhotograph, tiles: PatchSet
-) -> tuple[Boxes, NDArray[np.float32], NDArray[np.float32]]:
-    """The fullest blocks of up to 3 × 3 patches: their boxes, their features, and each one's weights on the patches."""
-    corners, sizes = tiles.boxes[:, :2], tiles.boxes[:, 2:]
-    member = (np.abs(corners[:, None] - corners) < 1.5 * np.median(sizes, axis=0)).all(axis=2)
-    member = member[member.sum(axis=1) == member.sum(axis=1).max()]
-    starts = np.array([corners[row].min(axis=0) for row in member])
-    ends = np.array([(corners + sizes)[row].max(axis=0) for row in member])
-    weights = (member / member.sum(axis=1, keepdims=True)).astype(np.float32)
-    return (
-        tile.in_photograph(np.hstack([starts, ends - starts])),
-        weights @ np.asarray(tiles.features, np.float32),
-        weights,
+class Subject(NamedTuple):
+    prediction: PredictPhotograph
+    references: list[str]  # the files in which its passages are sought
+
+
+def _cells(tile: TilePhotograph) -> Cells:
+    return Cells.of(tile.tiles())
+
+
+def _in_photograph(tile: TilePhotograph, box: Box) -> Box:
+    return Box(*tile.in_photograph(np.array([box]))[0].tolist())
+
+
+def _own_passages(prediction: PredictPhotograph) -> Iterator[tuple[Passage, Template]]:
+    """A photograph's two ends, highest first, and then its regions. They have no matches yet."""
+    tile, predictions = prediction.tile, prediction.result()
+    cells, grey = _cells(tile), read_preview(tile.cache, tile.photograph)[..., 1]
+    seen = tile.seen.mapped(homography(tile.photograph.frame, Box(0, 0, *grey.shape[::-1])))
+    boxes, scores, free = cells.passages(
+        np.array(predictions.probabilities), straighten(np.ascontiguousarray(grey), seen, tile.view.size)
     )
-
-
-def _worth_showing(tile: TilePhotograph, boxes: Boxes) -> NDArray[np.bool_]:
-    """A passage of plain dark background gives the eye nothing to compare."""
-    grey = read_preview(tile.cache, tile.photograph)[..., 1]
-    shown = rescale(boxes, tile.photograph.frame, Box(0, 0, *grey.shape[::-1]))
-    contrast = np.array([grey[Box(*box).slices].std() for box in shown])
-    return contrast >= np.median(contrast) / 2
-
-
-def _extremes(boxes: Boxes, scores: NDArray[np.float64], free: NDArray[np.bool_]) -> list[tuple[End, int]]:
-    """The highest and the lowest of those that are `free`, in turn, none overlapping another."""
-    chosen: list[tuple[End, int]] = []
+    ends: list[tuple[float, Kind, Box]] = []
     for sign in (1, -1) * EACH_END:
         if free.any():
             index = int(np.where(free, sign * scores, -np.inf).argmax())
-            free &= shared_area(boxes, Box(*boxes[index])) == 0
-            chosen.append(("most" if sign > 0 else "least", index))
-    return sorted(chosen, key=lambda pair: -scores[pair[1]])
+            box = Box(*boxes[index].tolist())
+            free &= shared_area(boxes, box) == 0
+            ends.append((float(scores[index]), "most" if sign > 0 else "least", box))
+    for score, kind, box in sorted(ends, reverse=True):
+        yield Passage(kind, _in_photograph(tile, box), score, [], []), cells.template(Outline.of(box))
+    for name, shape in tile.regions.items():
+        if predictions.parts[name].scores:
+            box = tile.entry.regions[name].bounds.within(tile.seen.bounds)
+            yield Passage("region", box, predictions.score(name), [], [], name), cells.template(shape)
+
+
+def _closest(passage: Passage, template: Template, tile: TilePhotograph, cells: Cells) -> tuple[float, Box]:
+    """How like a passage the closest in one reference photograph is, and where that lies."""
+    for name, shape in tile.regions.items():
+        box = tile.entry.regions[name].bounds.within(tile.seen.bounds)
+        if name.casefold() == passage.region.casefold() and min(box.size):
+            return SAME_NAME + float((cells.template(shape).blocks * template.blocks).sum()), box
+    likeness, box = cells.closest(template)
+    return likeness, _in_photograph(tile, box.within(Box(0, 0, *tile.view.size)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +93,7 @@ class Passages(Step[dict[str, list[Passage]]]):
 
     stage = "passages"
     result_type = dict[str, list[Passage]]
-    subjects: list[
-        tuple[PredictPhotograph, frozenset[str]]
-    ]  # each with its kin, which it is not compared with
+    subjects: list[Subject]
     references: list[TilePhotograph]
 
     @property
@@ -89,39 +103,60 @@ class Passages(Step[dict[str, list[Passage]]]):
     def inputs(self) -> tuple[object, ...]:
         return (
             [
-                (prediction.tile.entry.file, prediction.key, sorted(group))
-                for prediction, group in self.subjects
+                (step.tile.entry.file, step.key, step.tile.entry.regions, files)
+                for step, files in self.subjects
             ],
-            [(tile.entry.file, tile.entry.work, tile.entry.role, tile.key) for tile in self.references],
+            [(t.entry.file, t.entry.work, t.entry.role, t.entry.regions, t.key) for t in self.references],
             code_version(__name__),
         )
 
     def run(self) -> bool:
         found: dict[str, list[Passage]] = {}
-        asked, queries = [], []
-        for prediction, group in self.subjects:
-            boxes, features, weights = _passages(prediction.tile, prediction.tile.tiles())
-            scores = weights @ np.array(prediction.result().probabilities)
-            for kind, index in _extremes(boxes, scores, _worth_showing(prediction.tile, boxes)):
-                passage = Passage(kind, Box(*boxes[index].tolist()), float(scores[index]), [], [])
+        sought: list[tuple[Passage, Template, set[str], list[tuple[float, Box, TilePhotograph]]]] = []
+        for prediction, files in self.subjects:
+            for passage, template in _own_passages(prediction):
                 found.setdefault(prediction.tile.entry.file, []).append(passage)
-                asked.append((passage, group))
-                queries.append(features[index])
-
-        wanted, distances, places = np.array(queries), [], []
-        for boxes, features, _ in map(
-            _passages, self.references, prefetch(TilePhotograph.tiles, self.references)
-        ):
-            # The distance squared, less the query's own length squared, which changes no order.
-            apart = (features**2).sum(axis=1) - 2 * wanted @ features.T
-            distances.append(apart.min(axis=1))
-            places.append(boxes[apart.argmin(axis=1)].tolist())
-        for query, (passage, group) in enumerate(asked):
-            shown = set(group)
-            for index in np.argsort([row[query] for row in distances]):
-                entry = self.references[index].entry
-                matches = passage.autograph if entry.role == "autograph" else passage.comparative
-                if len(matches) < NEAREST and entry.work not in shown:
-                    matches.append(Match(entry.file, Box(*places[index][query])))
-                    shown.add(entry.work)
+                sought.append((passage, template, set(files), []))
+        for tile, cells in zip(self.references, prefetch(_cells, self.references), strict=True):
+            for passage, template, among, candidates in sought:
+                if tile.entry.file in among:
+                    candidates.append((*_closest(passage, template, tile, cells), tile))
+        for passage, _, _, candidates in sought:
+            shown = set()
+            for _, box, tile in sorted(candidates, key=lambda candidate: -candidate[0]):
+                matches = passage.autograph if tile.entry.role == "autograph" else passage.comparative
+                if len(matches) < NEAREST and tile.entry.work not in shown:
+                    matches.append(Match(tile.entry.file, box))
+                    shown.add(tile.entry.work)
         return self.keep(found)
+
+
+def _searched(
+    predicted: PredictedCollection, file: str, files: Sequence[str], descriptors: NDArray[np.float32]
+) -> list[str]:
+    """The nearest references on each side, outside a photograph's leakage group. Like-named regions come first."""
+    tiles, group = predicted.tiled.tiles, predicted.tiled.audited.groups[file].works
+    names = {name.casefold() for name in tiles[file].entry.regions}
+    distances = np.linalg.norm(descriptors - predicted.predictions[file].descriptor, axis=1)
+    nearest = [tiles[files[index]].entry for index in distances.argsort(kind="stable")]
+    nearest.sort(key=lambda entry: names.isdisjoint(map(str.casefold, entry.regions)))
+    sides = (
+        [entry.file for entry in nearest if entry.role == role and entry.work not in group][:SEARCHED]
+        for role in ("autograph", "comparative")
+    )
+    return sorted(file for side in sides for file in side)
+
+
+def plan_passages(predicted: PredictedCollection) -> Stage[dict[str, list[Passage]]]:
+    """One step, if any work is questioned."""
+    tiled, ledger = predicted.tiled, predicted.tiled.audited.ledger
+    files = [entry.file for entry in tiled.references]
+    descriptors = np.array([predicted.predictions[file].descriptor for file in files], np.float32)
+    subjects = [
+        Subject(step, _searched(predicted, file, files, descriptors))
+        for file, step in predicted.steps.items()
+        if step.tile.entry.role == "questioned"
+    ]
+    read = sorted({file for subject in subjects for file in subject.references})
+    steps = [Passages(ledger.cache, subjects, [tiled.tiles[file] for file in read])] if subjects else []
+    return Stage("Finding like passages", ledger, steps, lambda found: found[0] if found else {})

@@ -15,7 +15,6 @@ from pinxit.cache.code_version import library_versions
 from pinxit.cache.entries import Damaged
 from pinxit.cache.machine import Machine
 from pinxit.cache.stage import Ledger, Stage, in_threads
-from pinxit.drawing.plots import roc_plot
 from pinxit.evidence.splits import FINAL
 from pinxit.report.page import render_report
 from pinxit.results import (
@@ -31,11 +30,12 @@ from pinxit.results import (
 )
 from pinxit.runs.changes import input_changes, moves
 from pinxit.runs.manifest import Changes, Manifest, MethodRecord
-from pinxit.stages.aggregate import MethodResult, disagreements, held_out_works
+from pinxit.stages.aggregate import MethodResult, disagreements
 from pinxit.stages.audit import AuditedCollection
 from pinxit.stages.canary import Canary
+from pinxit.stages.draw import draw_roc
 from pinxit.stages.ingest import PREVIEW, SIGNATURE
-from pinxit.stages.passages import Passage, Passages
+from pinxit.stages.passages import Passage, plan_passages
 from pinxit.stages.train import MODEL
 from pinxit.storage.addresses import open_store
 from pinxit.storage.pointers import RUNS, read_pointer
@@ -65,7 +65,6 @@ def publish_run(audited: AuditedCollection, results: Sequence[MethodResult]) -> 
         findings += [*result.predicted.tiled.findings, *result.findings]
     copies |= {f"{KEPT}/{key}": key for key in kept}
     scores = pl.concat(result.scores for result in results)
-    works = held_out_works(scores).partition_by("method", as_dict=True)
     files = {
         "scores.csv": as_csv(scores),
         "scores.parquet": as_parquet(scores),
@@ -73,8 +72,8 @@ def publish_run(audited: AuditedCollection, results: Sequence[MethodResult]) -> 
         "metrics.json": as_json(
             {name: result.metrics for name, result in zip(methods, results, strict=True)}
         ),
-        "passages.json": to_json(_passages(results, audited)),
-        "roc.png": roc_plot({name: (rows["autograph"], rows["score"]) for (name,), rows in works.items()}),
+        "passages.json": to_json(_passages(results)),
+        "roc.png": draw_roc(results),
         CACHE_KEYS: "\n".join(sorted(ledger.keys)).encode(),
     }
 
@@ -133,19 +132,10 @@ def _method_record(result: MethodResult) -> MethodRecord:
     )
 
 
-def _passages(results: Sequence[MethodResult], audited: AuditedCollection) -> dict[str, list[Passage]]:
-    for predicted in (
-        each.predicted for each in results if each.predicted.tiled.method.name == PASSAGES_FROM
-    ):
-        subjects = [
-            (step, audited.groups[file].works)
-            for file, step in predicted.steps.items()
-            if step.tile.entry.role == "questioned"
-        ]
-        references = [predicted.tiled.tiles[entry.file] for entry in predicted.tiled.references]
-        if subjects:
-            step = Passages(audited.ledger.cache, subjects, references)
-            return in_threads(Stage("Finding like passages", audited.ledger, [step], list))[0]
+def _passages(results: Sequence[MethodResult]) -> dict[str, list[Passage]]:
+    for result in results:
+        if result.predicted.tiled.method.name == PASSAGES_FROM:
+            return in_threads(plan_passages(result.predicted))
     return {}
 
 

@@ -1,0 +1,111 @@
+"""A picture's patches on their grid: which passages are worth showing, and where one like another lies."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pinxit.geometry import Box, Boxes, Outline, tile_grid
+from pinxit.training.examples import PatchSet
+
+PASSAGES_A_SIDE = 4  # of a square picture
+BLOCKS = 3  # along each side of a template, so that a head is matched by a head and not by any flesh
+ZOOMS = (0.8, 1, 1.25)  # the sizes at which a passage is sought, as shares of its own
+DARK = 0.25  # of a picture's highlights
+
+
+class Template(NamedTuple):
+    """A passage to be sought in other pictures."""
+
+    blocks: NDArray[np.float32]  # (BLOCKS², features): each block's mean direction, row by row
+    size: NDArray[np.float64]  # (width, height), in the picture's pixels
+
+
+@dataclass(frozen=True)
+class Cells:
+    boxes: Boxes  # in the picture's pixels
+    cell: NDArray[np.float64]  # (width, height) of one
+    places: NDArray[np.int64]  # (patches, 2): column and row
+    directions: NDArray[np.float32]  # (patches, features): unit vectors from the picture's mean
+
+    @classmethod
+    def of(cls, tiles: PatchSet) -> "Cells":
+        """Less their picture's mean, features say what a patch shows, so that like is compared with like."""
+        cell, features = tiles.boxes[:, 2:].mean(axis=0), np.array(tiles.features, np.float32)
+        features -= features.mean(axis=0)
+        features /= np.sqrt(np.einsum("ij,ij->i", features, features))[:, None] + 1e-9
+        places = ((tiles.boxes[:, :2] + tiles.boxes[:, 2:] / 2) // cell).astype(np.int64)
+        return cls(tiles.boxes, cell, places, features)
+
+    @property
+    def grid(self) -> NDArray[np.int64]:
+        """Columns and rows."""
+        return self.places.max(axis=0) + 1
+
+    def passages(
+        self, probabilities: NDArray[np.floating], grey: NDArray[np.uint8]
+    ) -> tuple[Boxes, NDArray[np.float64], NDArray[np.bool_]]:
+        """Every square passage, its mean probability, and whether it gives the eye something to compare.
+
+        `grey` is the picture. Darkness, plain paint and passages with many patches absent give nothing.
+        """
+        side = int(min(max(round(math.sqrt(self.grid.prod()) / PASSAGES_A_SIDE), 2), *self.grid))
+        windows = tile_grid(tuple(self.grid), side, 1)
+        counts, sums = _sums(self._integral(np.c_[np.ones(len(self.boxes)), probabilities]), windows).T
+        boxes = self._in_pixels(windows).clip(0)
+        boxes[:, 2:] = np.minimum(boxes[:, 2:], grey.shape[::-1] - boxes[:, :2])
+        # Blurred, so that noise and cracks count for nothing.
+        soft = cv2.GaussianBlur(grey, (0, 0), self.cell.mean() / 4)
+        edges = np.hypot(*np.gradient(soft.astype(np.float32)))
+        edges = np.minimum(edges, np.percentile(edges[::4, ::4], 75))  # one hard edge is not much to see
+        lit = soft > DARK * np.percentile(soft[::4, ::4], 95)
+        drawing, light = (
+            _sums(cv2.integral(x.astype(np.float32), sdepth=cv2.CV_64F), boxes) for x in (edges, lit)
+        )
+        telling = counts >= 0.85 * counts.max()
+        telling &= light >= 0.7 * light[telling].max()
+        telling &= drawing >= 0.6 * drawing[telling].max()
+        return boxes, sums / np.maximum(counts, 1), telling
+
+    def template(self, shape: Outline) -> Template:
+        """Of the patches that lie at least half within an outline."""
+        chosen, bounds = shape.covers(self.boxes) >= 0.5, shape.bounds
+        centres = self.boxes[chosen, :2] + self.boxes[chosen, 2:] / 2
+        column, row = ((centres - bounds[:2]) * BLOCKS // bounds.size).clip(0, BLOCKS - 1).T
+        member = (row * BLOCKS + column == np.arange(BLOCKS**2)[:, None]).astype(np.float32)
+        blocks = member @ self.directions[chosen] / np.maximum(member.sum(axis=1, keepdims=True), 1)
+        return Template(blocks, np.array(bounds.size, float))
+
+    def closest(self, template: Template) -> tuple[float, Box]:
+        """The best passage's mean cosine with a template, block by block, and its box."""
+        integral, found = self._integral(self.directions @ template.blocks.T), []
+        for zoom in ZOOMS:
+            size = np.rint(zoom * template.size / self.cell).clip(1, self.grid).astype(int)
+            xs, ys = np.rint(np.linspace(0, size, BLOCKS + 1)).astype(int).T
+            across, down = self.grid - size + 1
+            total = np.zeros((down, across))
+            for block, (row, column) in enumerate(np.ndindex(BLOCKS, BLOCKS)):
+                strip = integral[ys[row + 1] :, :, block][:down] - integral[ys[row] :, :, block][:down]
+                total += strip[:, xs[column + 1] :][:, :across] - strip[:, xs[column] :][:, :across]
+            top, left = np.unravel_index(total.argmax(), total.shape)
+            # A smaller passage more easily matches throughout, so the mean alone would always choose it.
+            found.append((float(total.max() / size.prod() * zoom**0.5), (left, top, *size)))
+        likeness, window = max(found)
+        return likeness, Box(*self._in_pixels(np.array([window]))[0].tolist())
+
+    def _integral(self, values: NDArray[np.floating]) -> NDArray[np.float64]:
+        """The summed-area table (rows + 1, columns + 1, k) of values (patches, k). Absent patches are 0."""
+        table = np.zeros((*self.grid[::-1] + 1, values.shape[1]))
+        table[self.places[:, 1] + 1, self.places[:, 0] + 1] = values
+        return table.cumsum(axis=0).cumsum(axis=1)
+
+    def _in_pixels(self, windows: Boxes) -> Boxes:
+        return np.rint(windows * np.tile(self.cell, 2)).astype(np.int32)
+
+
+def _sums(integral: np.ndarray, boxes: Boxes) -> np.ndarray:
+    (left, top), (right, bottom) = boxes[:, :2].T, (boxes[:, :2] + boxes[:, 2:]).T
+    return integral[bottom, right] - integral[top, right] - integral[bottom, left] + integral[top, left]

@@ -1,0 +1,95 @@
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+
+from pinxit.demo.collection import BY_MASTER
+from pinxit.drawing.cells import Cells
+from pinxit.geometry import Box, Outline, rescale, tile_grid
+from pinxit.results import IS_REFERENCE, heatmap_key
+from pinxit.stages.passages import Match
+from pinxit.training.examples import PatchSet
+from studies import run_study
+
+SIDE, PIXELS = 32, 340  # cells of uneven widths
+BOXES = rescale(tile_grid((SIDE, SIDE), 1, 0), Box(0, 0, SIDE, SIDE), Box(0, 0, PIXELS, PIXELS))
+SKY = "images/master-01.jpg"
+
+
+def picture(seed, motifs=(), absent=np.s_[:0]):
+    """Cells of noise, with motifs (left, top, features) laid in."""
+    features, kept = np.random.default_rng(seed).normal(size=(SIDE, SIDE, 64)), np.ones((SIDE, SIDE), bool)
+    for left, top, motif in motifs:
+        features[top : top + len(motif), left : left + len(motif)] += motif
+    kept[absent] = False
+    return Cells.of(PatchSet(BOXES[kept.ravel()], np.zeros(1), features[kept].astype(np.float16)))
+
+
+def in_pixels(*box):
+    return np.multiply(box, PIXELS / SIDE)
+
+
+def test_a_passage_is_found_by_its_arrangement_and_at_a_near_size():
+    parts = np.random.default_rng(9).normal(size=(3, 3, 64))
+    own, larger = (parts.repeat(n, axis=0).repeat(n, axis=1) for n in (4, 5))
+    template = picture(0, [(2, 3, own)]).template(
+        Outline.of(Box(*in_pixels(2, 3, 12, 12).round().astype(int)))
+    )
+    other = picture(1, [(16, 15, larger), (2, 1, own[::-1, ::-1])], absent=np.s_[:, :2])
+    likeness, box = other.closest(template)
+    np.testing.assert_allclose(box, in_pixels(16, 15, 15, 15), atol=2)
+    assert likeness > 5 * picture(2).closest(template)[0]
+
+
+def test_darkness_plain_paint_and_gaps_are_not_worth_showing():
+    grey = np.random.default_rng(0).integers(80, 250, (20, 20)).repeat(17, 0).repeat(17, 1).astype(np.uint8)
+    grey[:170, :170] //= 8
+    grey[:170, 170:] = 200
+    cells = picture(0, absent=np.s_[16:, :16:2])
+    boxes, scores, telling = cells.passages(cells.boxes[:, 1] / PIXELS, grey)
+    centres = boxes[:, :2] + boxes[:, 2:] / 2
+    assert telling.any() and (centres[telling].max(axis=1) > 170).all()
+    assert (centres[telling, 1] > 130).all() and not (centres[telling] * (1, -1) < (130, -215)).all(
+        axis=1
+    ).any()
+    np.testing.assert_allclose(scores[telling], (centres[telling, 1] - 5) / PIXELS, atol=0.02)
+
+
+@pytest.fixture(scope="module")
+def run(demo_paintings, small_run, tmp_path_factory):
+    """A study that counts as large, in which one reference has a region named like a questioned work's."""
+    folder = tmp_path_factory.mktemp("passages")
+    collection = shutil.copytree(demo_paintings, folder / "collection")
+    with (collection / "regions.csv").open("a") as regions:
+        regions.write(f"{SKY},sky,30,10,200,90\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pinxit.stages.publish.PASSAGES_FROM", "toy")
+        patch.setattr("pinxit.stages.passages.SEARCHED", 3)
+        patch.setattr("pinxit.stages.draw.ALL_DRAWN", 20)
+        patch.setattr("pinxit.stages.draw.WORST_DRAWN", 5)
+        return run_study(collection, shutil.copytree(small_run.results.address, folder / "results"))
+
+
+def test_a_region_is_paired_with_its_namesake_and_with_passages_of_about_its_size(run):
+    *ends, sky = run.passages[BY_MASTER]
+    assert {each.kind for each in ends} == {"most", "least"} and not any(each.region for each in ends)
+    score = run.scores.filter(file=BY_MASTER, region="Sky")["score"].item()
+    assert (sky.kind, sky.region, sky.box, sky.score) == ("region", "Sky", (100, 20, 300, 160), score)
+    assert sky.autograph[0] == Match(SKY, Box(30, 10, 200, 90))
+    for match in [sky.autograph[1], *sky.comparative]:
+        assert match.box.size == pytest.approx((300, 160), rel=0.4)
+
+
+def test_only_the_nearest_references_are_searched(run):
+    for passages in run.passages.values():
+        assert 2 <= len({match.file for each in passages for match in each.comparative}) <= 3
+
+
+def test_a_large_study_draws_only_its_worst_references_and_all_other_works(run):
+    wholes, files = run.scores.filter(region=""), run.store.list()
+    drawn = pl.col("file").is_in([f for f in wholes["file"] if heatmap_key(f, "toy", ".png") in files])
+    right = pl.when(role="autograph").then("score").otherwise(1 - pl.col("score"))
+    references = wholes.filter(IS_REFERENCE).sort(right)
+    assert references.select(drawn)["file"].to_list() == [True] * 5 + [False] * 19
+    assert wholes.filter(~IS_REFERENCE, ~drawn).is_empty()
