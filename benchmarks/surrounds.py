@@ -1,5 +1,6 @@
-"""Finding the painting in frames, beside colour bars and on walls: python -m benchmarks.surrounds PAINTINGS
+"""Finding the painting in frames, beside colour bars and on walls: python -m benchmarks.surrounds PAINTINGS SHEET
 
+SHEET is a JPEG to write: the outlines found in `walls`, which have no known corners and are judged by eye.
 Each surround takes a clean photograph, and returns the new one with the painting's true corners in it.
 """
 
@@ -12,13 +13,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.random import Generator
-from PIL import Image
+from PIL import Image, ImageOps
 
 from benchmarks.likeness import FIVE
 from benchmarks.props import GROUNDS, WHITE, bar, frame, lettered, mottle, tint, wall
+from pinxit.drawing.contact_sheet import Slide, contact_sheet
 from pinxit.geometry import Box, Outline
 from pinxit.photographs.straighten import FROM_CENTRES
 from pinxit.photographs.surround import find_painting
+from pinxit.stages.ingest import PREVIEW_PIXELS
 
 Surrounded = tuple[Image.Image, Outline]
 TOLERANCE = 0.03  # of the painting's area: the surround that may be left on, and the paint that may be lost
@@ -153,7 +156,15 @@ def outcome(image: Image.Image, truth: Outline) -> str:
     return "missed" if not surround else "off by up to 10%" if error <= 0.1 else "off by more"
 
 
-def main(paintings: Path) -> None:
+def on_wall(path: Path) -> Slide:
+    image = ImageOps.exif_transpose(Image.open(path)).convert("RGB")
+    image.thumbnail((PREVIEW_PIXELS, PREVIEW_PIXELS))
+    corners, surround = find_painting(np.asarray(image), image.size)
+    return Slide(np.asarray(image), corners.mask(image.size), [path.name, surround], [(corners, "")])
+
+
+def main(paintings: Path, sheet: Path) -> None:
+    sheet.write_bytes(contact_sheet([on_wall(path) for path in sorted(paintings.glob("walls/images/*"))]))
     tallies = {kind: Counter[str]() for kind in ("clean", "framed", "barred", "snapped")}
     rng, seconds = np.random.default_rng(1), 0.0
     for path in sorted(path for name in FIVE for path in (paintings / name).glob("images/*")):
@@ -179,4 +190,4 @@ def main(paintings: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))

@@ -5,13 +5,13 @@ Each test reads those two pictures alone, so a pair is found whatever else is th
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pinxit.audit.keypoints import COARSE, Keypoints, shared_keypoints
+from pinxit.audit.keypoints import COARSE, MOST, Keypoints, shared_keypoints
 
 # `python -m benchmarks.likeness` reports how many unrelated pairs pass.
 LEAST_LAYOUT = 0.45
@@ -25,6 +25,9 @@ TABLES = [
 ]
 MOST_DISTANCE = 13  # of the first 64 bits
 INDEXED, ASKED = 256, 32  # pictures at a time, which bounds memory
+STOP_WORD = (
+    48  # keypoints of those indexed: a key that more share says little, and would take most of the time
+)
 
 
 class Sketch(NamedTuple):
@@ -44,21 +47,14 @@ def shortlist(sketches: Sequence[Sketch], among: Collection[int] | None = None) 
     """Pairs that share enough keypoints, the lower index first. With `among`, only those with one of these."""
     everyone = np.arange(len(sketches))
     new = everyone if among is None else np.array(sorted(among), int)
-    searches = [(new, everyone), (np.setdiff1d(everyone, new), new)]
+    old = np.setdiff1d(everyone, new)
     found: dict[tuple[int, int], int] = {}
-    for propose, sought_among in ((_by_keypoints, None), (_by_layout, 2 * COARSE)):
-        proposals = np.zeros((0, 4), int)
-        for asked, searched in searches:
-            for start in range(0, len(searched) if len(asked) else 0, INDEXED):
-                more = propose(sketches, asked, searched[start : start + INDEXED])
-                proposals = _strongest(np.vstack([proposals, *more]))
-        for i, j, mirrored, _ in proposals.tolist():
-            ours, theirs = sketches[i].keypoints.coarsest(), sketches[j].keypoints
-            ours, theirs = (
-                ours.mirrored() if mirrored else ours,
-                theirs.coarsest(sought_among or len(theirs.codes)),
-            )
-            if (shared := len(shared_keypoints(ours, theirs)[0])) >= LEAST_SHARED:
+    for propose, sought_among in ((_by_keypoints, MOST), (_by_layout, 2 * COARSE)):
+        proposals = _proposed(propose, sketches, new, everyone, 0) + _proposed(propose, sketches, old, new, 1)
+        for i, j, mirrored, _ in proposals:
+            ours, theirs = sketches[i].keypoints.coarsest(), sketches[j].keypoints.coarsest(sought_among)
+            shared = len(shared_keypoints(ours.mirrored() if mirrored else ours, theirs)[0])
+            if shared >= LEAST_SHARED:
                 pair = min(i, j), max(i, j)
                 found[pair] = max(shared, found.get(pair, 0))
     return [Candidate(*pair, shared) for pair, shared in sorted(found.items())]
@@ -74,12 +70,22 @@ def closest_partners(candidates: Iterable[Candidate]) -> list[tuple[int, int]]:
     return sorted(kept)
 
 
-def _strongest(proposals: np.ndarray) -> np.ndarray:
-    """Of rows (picture, other, mirrored, strength), each picture's strongest."""
-    proposals = proposals[proposals[:, 0] != proposals[:, 1]]
-    proposals = proposals[np.lexsort((-proposals[:, 3], proposals[:, 0]))]
-    rank = np.arange(len(proposals)) - np.searchsorted(proposals[:, 0], proposals[:, 0])
-    return proposals[rank < MOST_PROPOSALS]
+def _proposed(
+    propose: Callable[[Sequence[Sketch], np.ndarray, np.ndarray], Iterator[np.ndarray]],
+    sketches: Sequence[Sketch],
+    asked: np.ndarray,
+    searched: np.ndarray,
+    column: int,
+) -> list[list[int]]:
+    """Rows (asked, searched, mirrored, strength): the strongest for each picture in `column`."""
+    rows = np.zeros((0, 4), int)
+    for start in range(0, len(searched) if len(asked) else 0, INDEXED):
+        rows = np.vstack([rows, *propose(sketches, asked, searched[start : start + INDEXED])])
+        rows = rows[rows[:, 0] != rows[:, 1]]
+        rows = rows[np.lexsort((-rows[:, 3], rows[:, column]))]
+        rank = np.arange(len(rows)) - np.searchsorted(rows[:, column], rows[:, column])
+        rows = rows[rank < MOST_PROPOSALS]
+    return rows.tolist()
 
 
 def _by_layout(sketches: Sequence[Sketch], asked: np.ndarray, searched: np.ndarray) -> Iterator[np.ndarray]:
@@ -99,7 +105,9 @@ def _by_keypoints(
     tables = []
     for words in _words(theirs):
         order = np.argsort(words, kind="stable")
-        tables.append((order, theirs.codes[order, 0], np.bincount(words, minlength=2**16)))
+        sizes = np.bincount(words, minlength=2**16)
+        order = order[sizes[words[order]] <= STOP_WORD]
+        tables.append((order, theirs.codes[order, 0], np.where(sizes <= STOP_WORD, sizes, 0)))
     for some in np.split(asked, range(ASKED, len(asked), ASKED)):
         coarse = [sketches[i].keypoints.coarsest() for i in some]
         ours, our_owner = _joined([view for each in coarse for view in (each, each.mirrored())])
@@ -111,7 +119,8 @@ def _by_keypoints(
                 np.bitwise_count(np.repeat(ours.codes[:, 0], counts) ^ codes[slots]) <= MOST_DISTANCE
             )
             matches.append(np.searchsorted(ends, near, "right") * len(their_owner) + order[slots[near]])
-        source, target = np.divmod(np.unique(np.concatenate(matches)), max(len(their_owner), 1))
+        distinct = np.unique_counts(np.concatenate(matches)).values  # sorts, which is quicker than hashing
+        source, target = np.divmod(distinct, max(len(their_owner), 1))
         pairs, votes = _votes(
             ours.points[source], theirs.points[target], our_owner[source] * INDEXED + their_owner[target]
         )
