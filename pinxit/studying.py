@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pinxit.cache.machine import inspect_machine
 from pinxit.cache.stage import in_threads, recomputing, running
 from pinxit.methods.method import Method
-from pinxit.results import Run
+from pinxit.results import Run, open_run
+from pinxit.runs.verification import Verification, verifying
 from pinxit.settings.request import Request
 from pinxit.settings.study import read_study
 from pinxit.stages.aggregate import MethodResult, plan_aggregation
@@ -45,6 +46,19 @@ def run_study(
         photographs = audit_collection(in_threads(plan_ingest(open_collection(study, ledger))))
         results = [in_threads(plan_heatmaps(cross_validate(method, photographs))) for method in study.chosen]
         return publish_run(photographs, results)
+
+
+def verify_run(
+    results: Address, collection: Address = "", weights: Address = "", tolerance: float | None = None
+) -> Verification:
+    """What `pinxit verify` does: compute a run again from the photographs, and compare. It writes no results."""
+    with verifying(open_run(results), os.fspath(collection), os.fspath(weights), tolerance) as (
+        found,
+        opened,
+    ):
+        photographs = audit_collection(found.still_there(in_threads(plan_ingest(opened))))
+        found.compare([cross_validate(method, photographs) for method in opened.study.chosen])
+    return found
 
 
 def cross_validate(method: Method, photographs: AuditedCollection) -> MethodResult:

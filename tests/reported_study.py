@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from PIL import Image
 
-from pinxit.demo.collection import BY_BOTH, BY_MASTER, BY_WORKSHOP
+from pinxit.demo.collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
 from pinxit.methods.registry import METHODS
 from pinxit.results import Run, as_parquet
 from pinxit.storage.addresses import open_store
@@ -22,6 +22,7 @@ SECOND_PHOTOGRAPH, THUMBNAIL, UNLISTED = (
     "images/secret-thumb.png",
     "secret-stray.png",
 )
+CONSIGNED = "images/a-secret-consignment.jpg"  # the same painting as BY_BOTH, as another entry
 CONTROL = "images/workshop-12.jpg"
 AWKWARD_REGION = "</script><i>{{ 1 }}</i>"
 CROP, EXCLUDED = (30, 20, 500, 380), (300, 200, 110, 110)
@@ -48,6 +49,7 @@ def second_run(paintings, first_run, folder):
     Image.open(collection / BY_BOTH).save(collection / SECOND_PHOTOGRAPH)
     Image.open(collection / BY_WORKSHOP).reduce(8).save(collection / THUMBNAIL)
     Image.open(collection / BY_WORKSHOP).rotate(180).reduce(7).save(collection / UNLISTED)
+    shutil.copy(collection / BY_BOTH, collection / CONSIGNED)
     (collection / BY_WORKSHOP).unlink()
     catalogue = collection / "works.csv"
     rows = catalogue.read_text("utf-8").splitlines(keepends=True)
@@ -55,7 +57,16 @@ def second_run(paintings, first_run, folder):
     edit_catalogue(
         collection,
         {BY_BOTH: {"work": "Inv. 7"}, BY_MASTER: {"title": "Secret road"}, CONTROL: {"use": "control"}},
-        [{"file": SECOND_PHOTOGRAPH, "work": "Inv. 7"}, {"file": THUMBNAIL, "title": "Secret sketch"}],
+        [
+            {"file": SECOND_PHOTOGRAPH, "work": "Inv. 7"},
+            {"file": THUMBNAIL, "title": "Secret sketch"},
+            {
+                "file": CONSIGNED,
+                "work": "A secret-12",
+                "title": "Consigned by Lord Secret",
+                "artist": f"attributed to {ARTIST}",
+            },
+        ],
     )
     lent = [f"images/{hand}-0{number}.jpg" for hand in ("master", "workshop") for number in (1, 2)]
     edit_catalogue(collection, {file: {"source": "A & B"} for file in lent})
@@ -73,7 +84,7 @@ def restocked(run, folder, sources, **record):
     """A copy of a run that holds only `sources`: for each file, the photograph whose results it takes."""
     shutil.copytree(run.store.address, folder / "runs" / run.id, ignore=shutil.ignore_patterns("heatmaps"))
     old, copy = run.record, Run(open_store(str(folder)), run.id)
-    by_file = {entry.file: entry for entry in old.entries}
+    by_file = {entry.file: entry for entry in old.catalogue.entries}
     entries = [
         by_file[file] if file == source else replace(by_file[source], file=file, work=file)
         for file, source in sources.items()

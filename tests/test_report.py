@@ -3,29 +3,44 @@ import html
 import io
 import re
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 from PIL import Image
+from scipy.spatial.distance import pdist
 
 from pinxit.demo.collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
 from pinxit.errors import BadInput
 from pinxit.evidence import rules
-from pinxit.geometry import Box, rescale
+from pinxit.geometry import Box, Outline, rescale
 from pinxit.report.album import BYTES_A_PIXEL, Album
 from pinxit.report.chapters import MOST_CHAPTERS
+from pinxit.report.disclosure import disclose
+from pinxit.report.outlines import labelled
 from pinxit.report.page import render_report
 from pinxit.results import Run, as_parquet
+from pinxit.runs.changes import input_changes, moves
 from pinxit.settings.request import Request
 from pinxit.settings.study import read_study
+from pinxit.storage.addresses import open_store
 from pinxit.storage.folder import Folder
 from pinxit.wording.caveat import CAVEAT
 from pinxit.wording.findings import Finding
-from reported_study import CONTROL, SECOND_PHOTOGRAPH, THUMBNAIL, UNLISTED, restocked, second_run, without
-from studies import AWKWARD_TITLE
+from reported_study import (
+    CONSIGNED,
+    CONTROL,
+    SECOND_PHOTOGRAPH,
+    THUMBNAIL,
+    UNLISTED,
+    restocked,
+    second_run,
+    without,
+)
+from studies import AWKWARD_TITLE, run_study
 
-OTHERS = [BY_MASTER, THUMBNAIL, UNLISTED]
+OTHERS = [BY_MASTER, CONSIGNED, THUMBNAIL, UNLISTED]
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +85,68 @@ def test_each_card_gives_every_score_and_interval_with_the_caveat(run, page):
         )
         assert f"{row['method']} {figures} {row['verdict']}" in card
         assert CAVEAT in card
-        assert row["note"] in card.replace(f"By {row['method']}. ", "")
+        assert disclose(run, None).with_titles(row["note"]) in card.replace(f"By {row['method']}. ", "")
+
+
+def test_the_overview_has_a_line_for_each_work_that_leads_to_its_card(run, page):
+    lines = parts(parts(page, "section", "overview")[0], "li")
+    assert len(lines) == len({entry.work for entry in run.record.entries if not entry.is_reference})
+    [line] = [line for line in lines if "Secret road" in line]
+    assert run.scores.filter(file=BY_MASTER, method="toy", region="")["verdict"].item() in words(line).split()
+    assert BY_MASTER in parts(page, "article", re.search(r'href="#(.*?)"', line)[1])[0]
+
+
+def test_the_paragraph_for_a_catalogue_names_the_work_and_what_it_was_compared_with(run, page):
+    paragraph = card_of(page, BY_BOTH).partition("for a catalogue entry")[2]
+    score = run.scores.filter(file=BY_BOTH, method="toy", region="")["score"].item()
+    for phrase in (
+        AWKWARD_TITLE,
+        f"12 works accepted as by {ARTIST}",
+        "neither supports nor",
+        f"{score:.2f}",
+        CAVEAT,
+    ):
+        assert phrase in paragraph
+    assert "images/" not in paragraph
+
+
+def test_sentences_call_works_by_their_titles_and_keep_the_file_where_titles_are_shared(run):
+    sentence = f"{BY_MASTER}, {BY_BOTH}, old/{BY_MASTER} and {UNLISTED}."
+    assert disclose(run, None).with_titles(sentence) == (
+        f"“Secret road”, “{AWKWARD_TITLE}” ({BY_BOTH}), old/{BY_MASTER} and {UNLISTED}."
+    )
+
+
+def test_the_catalogues_spellings_and_the_size_seen_are_told(run, page):
+    assert f"{ARTIST} autograph 12" in words(parts(page, "table", "spellings")[0])
+    assert "toy saw it at 517 × 388 pixels; the photograph has 560 × 420." in words(page)
+
+
+def test_a_painting_found_within_a_surround_is_outlined(run, page, tmp_path):
+    corners = Outline(((20, 30), (500, 10), (520, 400), (10, 380)))
+    framed = replace(run.record.photographs[BY_MASTER], surround="found", corners=corners)
+    copy = restocked(
+        run, tmp_path, without(run, []), photographs=run.record.photographs | {BY_MASTER: framed}
+    )
+    assert '<polygon class="painting"' not in page
+    assert '<polygon class="painting" points="20,30 500,10 520,400 10,380"/>' in render_report(
+        copy, BY_MASTER
+    )
+
+
+def test_labels_keep_outside_neighbouring_outlines_and_off_each_other():
+    boxes = [Box(100 + 60 * n, 200, 60, 80) for n in range(5)] + [Box(100, 200, 60, 80)]
+    placed = labelled({str(n): Outline.of(box) for n, box in enumerate(boxes)}, Box(0, 0, 500, 500), 0.028)
+    centres = 500 * np.array([each.at for each in placed])
+    assert pdist(centres).min() >= 28
+    for (x, y), box in zip(centres, boxes, strict=True):
+        assert not (100 < x < 400 and 200 < y < 280)
+        assert box.left - 15 < x < box.left + 75
+
+
+def test_a_label_lies_in_its_own_outline_rather_than_in_a_neighbours():
+    halves = {"1": Outline.of(Box(0, 0, 250, 500)), "2": Outline.of(Box(250, 0, 250, 500))}
+    assert [each.at[0] < 0.5 for each in labelled(halves, Box(0, 0, 500, 500), 0.028)] == [True, False]
 
 
 def test_the_audit_names_the_files_that_a_finding_does_not(page):
@@ -87,7 +163,7 @@ def test_a_finding_stands_beside_its_own_work_and_a_study_wide_one_beside_all(ru
         Finding("confound", (), message="The files tell."),
     ]
     page = render_report(restocked(run, tmp_path, without(run, []), findings=findings))
-    assert "The files tell. It is odd." in card_of(page, BY_MASTER)
+    assert "The files tell. It is odd. See “Secret road”" in card_of(page, BY_MASTER)
     assert "The files tell." in card_of(page, BY_BOTH)
     assert "It is odd." not in card_of(page, BY_BOTH)
     audit = words(parts(page, "section", "trust")[0])
@@ -99,7 +175,7 @@ def test_each_passage_is_cut_from_its_own_place_in_its_own_work(run, page):
     pictures = re.findall(r'base64,([^"]*)" alt="(?:Passage|A passage)', chapter)
     places = [
         place
-        for passage in run.passages[SECOND_PHOTOGRAPH]
+        for passage in sorted(run.passages[SECOND_PHOTOGRAPH], key=lambda passage: not passage.region)
         for place in [(SECOND_PHOTOGRAPH, passage.box)]
         + [(match.file, match.box) for match in passage.autograph + passage.comparative]
     ]
@@ -158,8 +234,25 @@ def test_changes_since_the_last_run_are_told(run, page, small_run):
     assert "This is the first run" in words(small_run.store.read("report.html").decode())
 
 
+def test_a_new_photograph_hides_no_new_attribution_and_a_move_too_small_to_show_is_not_listed(run):
+    record, file = run.record, "images/master-01.jpg"
+    entries = [
+        replace(e, artist="X", role="comparative") if e.file == file else e for e in record.catalogue.entries
+    ]
+    before = record.model_copy(
+        update={
+            "catalogue": replace(record.catalogue, entries=entries),
+            "inputs": record.inputs | {file: "0"},
+        }
+    )
+    changes = input_changes(before, record.settings, record)
+    assert [change.kind for change in changes] == ["replaced", "reattributed"]
+    assert all("(simulated, no. 1)" in str(change) for change in changes)
+    assert moves(*(run.scores.with_columns(score=score) for score in (0.826, 0.834))) == []
+
+
 def test_the_printed_command_asks_for_the_same_study(small_run):
-    [command] = parts(render_report(small_run), "p", "command")
+    [command] = parts(render_report(small_run), "p", "study")
     _, _, collection, *options = shlex.split(words(command).replace("\\", ""))
     pairs = list(zip(options[::2], options[1::2], strict=True))
     given = {name: [value for each, value in pairs if each == f"--{name}"] for name in ("method", "set")}
@@ -178,7 +271,7 @@ def test_the_printed_command_asks_for_the_same_study(small_run):
 
 def test_the_methods_paragraph_says_what_was_done(run, small_run, tmp_path, monkeypatch):
     def paragraph(run):
-        return words(parts(render_report(run), "p", "paragraph")[0])
+        return words(parts(render_report(run), "p", "methods")[0])
 
     monkeypatch.setattr(rules, "FEWEST_OPPOSED", 77)
     for phrase in (
@@ -213,11 +306,37 @@ def test_any_other_name_is_refused_with_the_choices(run, name):
 
 def test_a_report_on_one_work_names_no_other_and_no_address(run, page):
     secrets = ["secret-", "Secret", "A speck", "questioned-master", "questioned-workshop", "questioned works"]
-    secrets += [run.record.inputs[file] for file in OTHERS]
+    secrets += [run.record.inputs[file] for file in OTHERS if file != CONSIGNED] + ["attributed to"]
     secrets += [run.record.settings.collection, run.record.settings.out]
     alone = render_report(run, BY_BOTH)
     assert [secret for secret in secrets if secret not in page] == []
     assert [secret for secret in secrets if secret in alone] == []
+
+
+def test_another_entry_for_the_same_painting_has_a_report_of_its_own(run):
+    assert run.record.works[CONSIGNED] == run.record.works[BY_BOTH]
+    alone = words(render_report(run, "consigned by lord secret"))
+    assert "A secret-12" in alone
+    assert [
+        each for each in ("Inv. 7", "Anna", BY_BOTH, SECOND_PHOTOGRAPH, "· one of") if each in alone
+    ] == []
+
+
+def test_a_work_with_no_title_is_found_by_the_name_that_the_report_shows(run, page):
+    assert "<cite>secret-stray</cite>" in page
+    assert UNLISTED in render_report(run, "secret-stray")
+
+
+@pytest.mark.slow
+def test_a_report_on_one_work_from_a_bucket_gives_no_address_and_no_history(run, bucket):
+    collection, stored = open_store(run.record.settings.collection), open_store(f"{bucket}/collection")
+    for key in collection.list():
+        stored.write(key, collection.read(key))
+    for _ in range(2):
+        later = run_study(stored.address, f"{bucket}/results", folds=2)
+    secrets = [bucket.removeprefix("s3://"), "s3:", later.record.changes.since, "Secret", "secret-"]
+    whole, alone = render_report(later), render_report(later, "Inv. 7")
+    assert [secret for secret in secrets if secret not in whole or secret in alone] == []
 
 
 def test_a_report_on_one_work_is_the_same_bytes_as_if_there_were_no_other(run, tmp_path):

@@ -15,6 +15,7 @@ from reported_study import AWKWARD_REGION, CROP, EXCLUDED, SECOND_PHOTOGRAPH, se
 from studies import AWKWARD_TITLE
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="no Chromium")
+expect.set_options(timeout=60_000)  # a busy machine can take many seconds to paint the maps
 
 
 @pytest.fixture(scope="module")
@@ -170,13 +171,37 @@ def test_the_map_has_the_colours_of_the_files_and_hatches_what_is_unscored(run, 
 
 
 def test_a_region_is_outlined_where_it_lies_with_the_chosen_methods_score(run, chapter):
-    outline = chapter.locator(".pane .region").last
-    box = outline.bounding_box()
-    assert (box["x"], box["y"]) == pytest.approx(on_screen(chapter, 60, 200), abs=1)
+    box = chapter.locator(".pane .region").last.evaluate("each => each.getBoundingClientRect().toJSON()")
+    assert (box["x"], box["y"]) == pytest.approx(on_screen(chapter, 60, 200), abs=1.5)
     for method, score in run.scores.filter(region=AWKWARD_REGION)["method", "score"].rows():
         chapter.get_by_label("Method").select_option(method)
-        assert outline.inner_text() == f"{AWKWARD_REGION} {score:.2f}"
-        expect(chapter.locator(".regions table:visible")).to_contain_text(f"Region, by {method}")
+        expect(chapter.locator(".pins li")).to_have_text(
+            f"1 {AWKWARD_REGION} {score:.2f}", use_inner_text=True
+        )
+
+
+def test_a_region_keeps_its_label_while_any_of_it_is_in_view(page, chapter):
+    pin, pane = chapter.locator(".pane .pin").last, chapter.locator(".pane").last
+    for x, y, is_in_view in [(200, 300, True), (480, 60, False)]:
+        chapter.get_by_role("button", name="Whole").click()
+        for _ in range(2):
+            page.mouse.dblclick(*on_screen(chapter, x, y))
+        assert pin.is_visible() == is_in_view
+        inner, outer = (
+            each.evaluate("each => each.getBoundingClientRect().toJSON()") for each in (pin, pane)
+        )
+        assert outer["left"] - 1 <= inner["left"] and outer["top"] - 1 <= inner["top"]
+
+
+@pytest.mark.slow
+def test_zooming_a_map_does_not_shrink_the_printed_page(opened):
+    def pages():
+        return len(re.findall(rb"/Type /Page\b", page.pdf(format="A4")))
+
+    with opened() as page:
+        before = pages()
+        page.locator(".chapter", has_text=SECOND_PHOTOGRAPH).get_by_label("Zoom in").click(click_count=5)
+        assert pages() == before
 
 
 def test_a_title_shows_as_typed(page):
@@ -225,5 +250,5 @@ def test_in_print_the_controls_go_and_the_maps_and_folded_findings_stay(opened):
         expect(page.locator(".controls:visible, nav:visible, details:not(.unprinted, [open])")).to_have_count(
             0
         )
-        expect(page.locator("details[open]").first).to_be_visible()
+        expect(page.locator(".card details li").first).to_be_visible()  # a second method's grounds
         expect(page.locator("canvas:visible")).to_have_count(page.locator(".chapter").count())

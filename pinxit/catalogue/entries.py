@@ -1,6 +1,7 @@
 """What a collection says of each photograph."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pinxit.geometry import Outline
@@ -33,6 +34,14 @@ class Entry:
     @property
     def is_reference(self) -> bool:
         return self.role in ("autograph", "comparative")
+
+
+def titled(entries: Sequence[Entry]) -> list[Entry]:
+    """The entries, each with its work's title, which a catalogue often gives on only one photograph."""
+    titles = {(entry.role, entry.work): entry.title for entry in entries if entry.title}
+    return [
+        replace(entry, title=entry.title or titles.get((entry.role, entry.work), "")) for entry in entries
+    ]
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(studies.demo, studies.check, studies.run, studies.score, studies.report),
+    *(studies.demo, studies.check, studies.run, studies.score, studies.report, studies.verify),
     *(experiments.sweep, experiments.corroborate),
     *(operating.serve, operating.deploy, operating.accept, operating.regress, operating.prune),
 ):

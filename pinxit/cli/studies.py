@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from pinxit.cli.options import Artist, Collection, Folds, Methods, Out, Results, Seed, Settings, request_of
 
@@ -102,3 +102,23 @@ def report(
     out = out or Path(f"report-{slug(work)}.html")
     open_store(str(out.parent)).write(out.name, render_report(open_run(results), work).encode())
     print(f"Report: {out}")
+
+
+def verify(
+    results: Results,
+    collection: Annotated[str, Option(metavar="PATH", help="The photographs, if they have moved.")] = "",
+    weights: Annotated[str, Option(metavar="FOLDER", help="Pretrained weights, if they have moved.")] = "",
+    tolerance: Annotated[
+        float | None,
+        Option(metavar="X", min=0, max=1, help="How far a score may move.  [default: the run's setting]"),
+    ] = None,
+) -> None:
+    """Compute a whole run again from its photographs. Exit status 1 if it is not reproduced."""
+    from pinxit.cli.bars import showing_progress
+    from pinxit.cli.tables import show_verification
+    from pinxit.studying import verify_run
+
+    with showing_progress():
+        verification = verify_run(results, collection, weights, tolerance)
+    show_verification(verification)
+    raise Exit(1 if verification.faults else 0)

@@ -23,6 +23,7 @@ from pinxit.wording.names import counted
 if TYPE_CHECKING:
     from pinxit.experiments.check import Checked
     from pinxit.experiments.corroborate import Corroborated
+    from pinxit.runs.verification import Verification
     from pinxit.scoring import Scored
 
 MOST_ROWS = 30
@@ -90,6 +91,17 @@ def show_spellings(spellings: Sequence[Spelling]) -> None:
     show_table(["Attribution", "Role", "Relation", "Photographs"], rows)
     if any(each.role == "comparative" and not each.relation for each in spellings):
         say("If one of these comparatives is the artist under another name, put it in also_known_as.")
+
+
+def show_verification(verification: "Verification") -> None:
+    say(verification.headline)
+    for title, sentences in (
+        ("What differs:", verification.faults),
+        ("What is not as it was when the run was made:", verification.circumstances),
+    ):
+        if sentences:
+            rest = [f"And {len(sentences) - MOST_ROWS:,} more."] if sentences[MOST_ROWS:] else []
+            say("", title, *(f"  {each}" for each in [*sentences[:MOST_ROWS], *rest]))
 
 
 def show_run(run: Run) -> None:

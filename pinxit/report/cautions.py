@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from pinxit.report.disclosure import Disclosure
 from pinxit.wording.findings import Finding, kinds
 from pinxit.wording.sentences import table
 
@@ -11,10 +12,12 @@ def heading(kind: str) -> str:
     return kinds()[kind]["heading"]
 
 
-def by_kind(findings: Sequence[Finding]) -> dict[str, list[str]]:
+def by_kind(findings: Sequence[Finding], told: Disclosure) -> dict[str, list[str]]:
+    """Their sentences, the gravest kind first. Works go by their titles, unless the catalogue is at issue."""
     messages = defaultdict(list)
     for finding in findings:
-        messages[finding.kind].append(finding.in_full)
+        is_clerical = finding.kind in table("catalogue_findings")
+        messages[finding.kind].append(finding.in_full if is_clerical else told.with_titles(finding.in_full))
     return {kind: list(dict.fromkeys(messages[kind])) for kind in [*kinds()] if kind in messages}
 
 

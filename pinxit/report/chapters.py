@@ -5,6 +5,7 @@ import zlib
 from base64 import b64encode
 from dataclasses import dataclass
 from functools import partial
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -14,21 +15,27 @@ from numpy.typing import NDArray
 from pinxit.drawing.colours import COLOURINGS, DEFAULT_COLOURING, Pixels
 from pinxit.drawing.maps import flat_cells, probability_map
 from pinxit.drawing.triptych import STACKED_ABOVE, three_panels
-from pinxit.geometry import Box, Boxes, Size
+from pinxit.geometry import Box, Boxes, Outline, Size
 from pinxit.report.album import Album, Illustration
+from pinxit.report.outlines import Labelled, labelled
 from pinxit.report.verdicts import Card
 from pinxit.results import Run
 from pinxit.stages.passages import Match, Passage
 
-MOST_CHAPTERS = 24
+MOST_CHAPTERS, MOST_COMPARISONS = 24, 192
 AT_FULL_SIZE = 5  # more chapters than this share the same number of pixels
 LEAST_SHRINK = 0.55
 PHOTOGRAPH_PIXELS, STILL_PIXELS, LOCATOR_PIXELS, PASSAGE_PIXELS = 1500, 560, 260, 200
+MAP_LABEL, LOCATOR_LABEL = (
+    0.028,
+    0.045,
+)  # a label's radius over the longer side, where the picture is smallest
 STEPS = 1000  # the map keeps, and shows, three decimals
 
 
 @dataclass(frozen=True)
 class Comparison:
+    label: str  # empty for a region, which has its number
     passage: Passage
     picture: Illustration
     matches: dict[str, list[tuple[str, Illustration]]]  # files and their passages, by side
@@ -40,8 +47,14 @@ class Chapter:
     photograph: Illustration
     still: Illustration  # the first method's overlay, for readers without scripts
     maps: dict[str, dict[str, Any]]  # by method
+    regions: list[Labelled]  # in the order of the entry's
     comparisons: list[Comparison]
     locator: Illustration | None  # shows where the passages lie
+
+    @property
+    def passages(self) -> list[Labelled]:
+        outlines = {each.label: Outline.of(each.passage.box) for each in self.comparisons if each.label}
+        return labelled(outlines, self.photograph.box, LOCATOR_LABEL)
 
     @property
     def is_wide(self) -> bool:
@@ -73,6 +86,7 @@ def chapters(cards: list[Card], run: Run, album: Album) -> list[Chapter]:
         ]
         comparisons = [
             Comparison(
+                "" if each.region else ascii_uppercase[index],
                 each,
                 passage(Match(file, each.box))[1],
                 {
@@ -80,16 +94,18 @@ def chapters(cards: list[Card], run: Run, album: Album) -> list[Chapter]:
                     "comparative": [*map(passage, each.comparative)],
                 },
             )
-            for each in run.passages.get(file, [])
+            for index, each in enumerate(run.passages.get(file, [])[: MOST_COMPARISONS // len(cards)])
         ]
+        regions = {str(number): outline for number, outline in enumerate(card.entry.regions.values(), 1)}
         made.append(
             Chapter(
                 card,
                 album.ask(file, PHOTOGRAPH_PIXELS * shrink),
                 album.ask(file, STILL_PIXELS * shrink, retouch=partial(_overlay, *own[0], photograph.frame)),
                 {name: _packed(*each, photograph.size) for name, each in zip(card.methods, own, strict=True)},
+                labelled(regions, photograph.frame, MAP_LABEL),
                 comparisons,
-                album.ask(file, LOCATOR_PIXELS) if comparisons else None,
+                album.ask(file, LOCATOR_PIXELS) if any(each.label for each in comparisons) else None,
             )
         )
     return made

@@ -1,11 +1,15 @@
-"""What a report may tell. The rest of the report sees a run's works only through this."""
+"""What a report may tell, and by what names. The rest of the report sees a run's works only through this."""
 
-import unicodedata
+import re
+from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePosixPath
 
 import polars as pl
 
-from pinxit.catalogue.entries import Entry
+from pinxit.catalogue.entries import Entry, Spelling, titled
+from pinxit.catalogue.spelling import tidy
 from pinxit.errors import BadInput
 from pinxit.results import Run
 from pinxit.runs.manifest import Changes
@@ -16,51 +20,75 @@ from pinxit.wording.names import listed
 @dataclass(frozen=True)
 class Disclosure:
     entries: dict[str, Entry]  # by file
+    numbers: dict[str, str]  # by file: the `work` that the catalogue gives it, if any
     scores: pl.DataFrame
     findings: list[Finding]
+    spellings: list[Spelling]
     changes: Changes | None
-    is_whole: bool  # or else it is for one work's owner, and gives no address and no count of steps
+    is_whole: bool  # or else it is for one work's owner, and gives no address and no history
+
+    def with_titles(self, sentence: str) -> str:
+        """A sentence with a title in place of each file's name. Where titles are shared, it keeps both."""
+        return self._files.sub(lambda file: self._titles[file[0]], sentence) if self._titles else sentence
+
+    @cached_property
+    def _titles(self) -> dict[str, str]:
+        uses = Counter(entry.title for entry in self.entries.values())
+        return {
+            file: f"“{entry.title}”" if uses[entry.title] == 1 else f"“{entry.title}” ({file})"
+            for file, entry in self.entries.items()
+            if entry.title
+        }
+
+    @cached_property
+    def _files(self) -> re.Pattern[str]:
+        longest_first = sorted(self._titles, key=len, reverse=True)
+        return re.compile(rf"(?<![\w/.-])(?:{'|'.join(map(re.escape, longest_first))})(?![\w/]|\.\w)")
+
+
+def name_of(entry: Entry) -> str:
+    """What the report calls a work."""
+    return entry.title or PurePosixPath(entry.file).stem
 
 
 def disclose(run: Run, only: str | None) -> Disclosure:
-    """Everything, or else the works of known hand and one questioned work."""
-    record, entries = run.record, _titled(run.record.entries)
+    """Everything, or else the works of known hand and one questioned entry of the catalogue."""
+    record = run.record
+    catalogued, spellings = titled(record.catalogue.entries), list(record.catalogue.spellings)
+    numbers = {entry.file: entry.work for entry in catalogued if entry.work != entry.file}
+    joined = [replace(entry, work=record.works[entry.file]) for entry in catalogued]
     if only is None:
-        return Disclosure({e.file: e for e in entries}, run.scores, record.findings, record.changes, True)
+        entries = {entry.file: entry for entry in titled(joined)}
+        return Disclosure(entries, numbers, run.scores, record.findings, spellings, record.changes, True)
 
-    work = _named(only, [entry for entry in entries if entry.role == "questioned"])
-    shown = {entry.file: entry for entry in entries if entry.role != "questioned" or entry.work == work}
-
+    # Not as the audit joined them: another entry for the same painting may be another client's.
+    own = _named(only, [entry for entry in catalogued if entry.role == "questioned"])
+    known = titled([entry for entry in joined if entry.role != "questioned"])
+    shown = {entry.file: entry for entry in [*known, *own]}
     # What is known to be harmless is kept: a removed or unread file may be another questioned work.
     findings = [
         finding
         for finding in record.findings
         if all(file in shown for file in finding.files) and finding.kind != "unused-columns"
     ]
-    return Disclosure(shown, run.scores.filter(pl.col("file").is_in(list(shown))), findings, None, False)
+    scores = run.scores.filter(pl.col("file").is_in(list(shown)))
+    spellings = [each for each in spellings if each.role != "questioned"]
+    return Disclosure(shown, numbers, scores, findings, spellings, None, False)
 
 
-def _titled(entries: list[Entry]) -> list[Entry]:
-    """A catalogue often gives a work's title on only one of its photographs."""
-    titles = {(entry.role, entry.work): entry.title for entry in entries if entry.title}
-    return [
-        replace(entry, title=entry.title or titles.get((entry.role, entry.work), "")) for entry in entries
-    ]
-
-
-def _named(name: str, questioned: list[Entry]) -> str:
-    """The work that has this file, or else this work, title or file name, in any letter case."""
+def _named(name: str, questioned: list[Entry]) -> list[Entry]:
+    """The photographs of the work that has this file, or else this work, title or file name, in any case."""
     if not questioned:
         raise BadInput("This study has no questioned work. Its report.html tells all that there is.")
-    loose = unicodedata.normalize("NFC", name).strip().casefold()
+    loose = tidy(name).casefold()
     found = [entry for entry in questioned if name == entry.file] or [
         entry
         for entry in questioned
-        for known in (entry.file, entry.work, entry.title, entry.file.rpartition("/")[2])
-        if loose and loose == known.casefold()
+        for known in (entry.file, entry.work, name_of(entry), entry.file.rpartition("/")[2])
+        if loose == tidy(known).casefold()
     ]
     if len({entry.work for entry in found}) == 1:
-        return found[0].work
+        return [entry for entry in questioned if entry.work == found[0].work]
     choices = {
         entry.file: f'"{entry.file}" ({entry.title})' if entry.title else f'"{entry.file}"'
         for entry in found or questioned

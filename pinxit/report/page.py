@@ -4,7 +4,6 @@ from base64 import b64encode
 from collections import Counter
 from hashlib import sha256
 from importlib.resources import files
-from pathlib import PurePosixPath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -16,8 +15,8 @@ from pinxit.evidence.predictions import WHOLE
 from pinxit.report import cautions, repeating, trust
 from pinxit.report.album import Album
 from pinxit.report.chapters import chapters
-from pinxit.report.disclosure import Disclosure, disclose
-from pinxit.report.verdicts import LARGE_CARDS, cards
+from pinxit.report.disclosure import Disclosure, disclose, name_of
+from pinxit.report.verdicts import LARGE_CARDS, by_work, cards
 from pinxit.results import Run
 from pinxit.wording.caveat import CAVEAT
 from pinxit.wording.names import counted, listed
@@ -49,7 +48,7 @@ _templates.filters |= {
     "score": lambda value: "–" if value is None else f"{value:.2f}",
     "percent": lambda share: f"{share:.0%}",
     "offset": lambda share: f"{share:.2%}",
-    "name": lambda entry: entry.title or PurePosixPath(entry.file).stem,
+    "name": name_of,
 }
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
@@ -72,13 +71,15 @@ def render_report(run: Run, only: str | None = None) -> str:
         sides=Counter(entry.role for entry in references.values()),
         hands=sorted({entry.artist for entry in references.values() if entry.role == "comparative"}),
         cards=judged,
+        works=by_work(judged),
         chapters=looked_at,
-        audit=cautions.by_kind(told.findings),
+        audit=cautions.by_kind(told.findings, told),
         showings=showings,
         mistakes=mistakes,
         roc=b64encode(run.store.read("roc.png")).decode(),
         procedures=repeating.procedures(record),
         command=repeating.command(record, told.is_whole),
+        steps=repeating.steps(run, told.is_whole),
         style=_asset("page.css") + _asset("figures.css") + _asset("print.css"),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),

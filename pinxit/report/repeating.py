@@ -1,9 +1,11 @@
-"""What is needed to repeat a run: its command, and the facts of its methods paragraph."""
+"""What is needed to repeat a run: its commands, and the facts of its methods paragraph."""
 
 import shlex
 from collections import Counter
 from dataclasses import dataclass
 
+from pinxit.results import Run
+from pinxit.runs.environment import REQUIREMENTS
 from pinxit.runs.manifest import Manifest
 
 SCORES_THE_WHOLE = "resnet-svm"  # its score is no mean of patches
@@ -48,3 +50,21 @@ def command(record: Manifest, with_address: bool) -> list[list[str]]:
             [("--method", name), *(("--set", f"{name}.{k}={v}") for k, v in procedure.settings.items())]
         )
     return [[shlex.join(map(str, option)) for option in line] for line in lines]
+
+
+def steps(run: Run, with_address: bool) -> list[str]:
+    """Commands that rebuild the run's environment, and verify the run in it."""
+    record = run.record
+    collection, results = (
+        (record.settings.collection, record.settings.out) if with_address else ("COLLECTION", "RESULTS")
+    )
+    folder, python = f"{results}/runs/{record.id}", record.versions["python"].rpartition(".")[0]
+    pins, lines = f"{folder}/{REQUIREMENTS}", [[f"python{python}", "-m", "venv", "again"]]
+    if pins.startswith("s3://"):
+        lines.append(["aws", "s3", "cp", pins, "."])
+        pins = REQUIREMENTS
+    lines += [
+        ["again/bin/pip", "install", "--no-deps", "-r", pins, "./pinxit"],
+        ["again/bin/pinxit", "verify", folder, "--collection", collection],
+    ]
+    return [shlex.join(line) for line in lines]

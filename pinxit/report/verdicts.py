@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 
 from pinxit.catalogue.entries import Entry
 from pinxit.evidence.calibration import Verdict
@@ -14,7 +14,7 @@ from pinxit.runs.manifest import Manifest
 from pinxit.wording import verdicts as wording
 
 LARGE_CARDS, PICTURED_CARDS = 12, 120  # how many a report may have
-LARGE_PIXELS, SMALL_PIXELS = 560, 200
+LARGE_PIXELS, SMALL_PIXELS, THUMBNAIL_PIXELS = 560, 200, 96
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,13 @@ class Opinion:
 
 @dataclass(frozen=True)
 class Card:
+    number: int  # from 1
     entry: Entry
     opinions: dict[str, list[Opinion]]  # by region, the methods that scored the whole first
     cautions: list[str]
     photographs: int  # of its work
     picture: Illustration | None
+    thumbnail: Illustration | None
 
     @property
     def lead(self) -> Opinion:
@@ -54,22 +56,30 @@ def cards(entries: list[Entry], told: Disclosure, record: Manifest, album: Album
     photographs = Counter((entry.role, entry.work) for entry in told.entries.values())
     pixels = LARGE_PIXELS if len(entries) <= LARGE_CARDS else SMALL_PIXELS
     made = []
-    for number, entry in enumerate(entries):
+    for number, entry in enumerate(entries, 1):
         unscored = {row["method"] for row in rows[entry.file] if not row["region"] and row["score"] is None}
         opinions: dict[str, list[Opinion]] = {}
         for row in sorted(rows[entry.file], key=lambda row: row["method"] in unscored):
-            opinions.setdefault(row["region"], []).append(_opinion(row, record))
-        cautions = [*chain(*by_kind(findings[None] + findings[entry.file]).values())]
+            opinions.setdefault(row["region"], []).append(_opinion(row, record, told))
+        cautions = [*chain(*by_kind(findings[None] + findings[entry.file], told).values())]
         if any(opinion.lacks_workshop for opinion in chain(*opinions.values())):
             cautions.insert(0, wording.NO_WORKSHOP)
-        picture = album.ask(entry.file, pixels) if number < PICTURED_CARDS else None
-        made.append(Card(entry, opinions, cautions, photographs[entry.role, entry.work], picture))
+        pictures = [
+            album.ask(entry.file, size) if number <= PICTURED_CARDS else None
+            for size in (pixels, THUMBNAIL_PIXELS)
+        ]
+        made.append(Card(number, entry, opinions, cautions, photographs[entry.role, entry.work], *pictures))
     return made
 
 
-def _opinion(row: dict, record: Manifest) -> Opinion:
+def by_work(judged: list[Card]) -> list[list[Card]]:
+    """The cards of each work, which lie together."""
+    return [list(group) for _, group in groupby(judged, lambda card: (card.entry.role, card.entry.work))]
+
+
+def _opinion(row: dict, record: Manifest, told: Disclosure) -> Opinion:
     method, note = row["method"], row["note"]
     headline = wording.headline(row["verdict"], record.catalogue.artist, record.methods[method].alternative)
     grounds = note.removeprefix(headline).removesuffix(wording.NO_WORKSHOP).strip()
     scored = row["score"], row["ci_low"], row["ci_high"], row["verdict"]
-    return Opinion(method, *scored, headline, grounds, note.endswith(wording.NO_WORKSHOP))
+    return Opinion(method, *scored, headline, told.with_titles(grounds), note.endswith(wording.NO_WORKSHOP))

@@ -6,33 +6,33 @@ from typing import Any
 
 import polars as pl
 
-from pinxit.catalogue.entries import Entry
+from pinxit.catalogue.entries import Entry, titled
 from pinxit.results import Run
 from pinxit.runs.manifest import Change, Manifest, Move
 from pinxit.settings.study import Study
 from pinxit.stages.audit import AuditedCollection
 
-NOTICEABLE = 0.005  # a smaller move does not show in two decimals
+NOTICEABLE = 0.01  # a smaller move may not show in two decimals
 ROW = ["file", "method", "region"]
+PARTICULARS = [field.name for field in fields(Entry) if field.name not in ("artist", "role")]
 
 
 def input_changes(before: Manifest, study: Study, now: AuditedCollection | Manifest) -> list[Change]:
     """Each photograph that was added, removed, replaced or catalogued anew, and each setting that differs."""
     old, new = ({entry.file: entry for entry in each.catalogue.entries} for each in (before, now))
-    changes = [Change("removed", file, entry.title) for file, entry in old.items() if file not in new]
+    titles = {entry.file: entry.title for each in (before, now) for entry in titled(each.catalogue.entries)}
+    changes = [Change("removed", file, titles[file]) for file in old if file not in new]
     for file, entry in new.items():
         if file not in old:
-            changes.append(Change("added", file, entry.title, {"role": entry.role}))
+            changes.append(Change("added", file, titles[file], {"role": entry.role}))
             continue
         if before.inputs[file] != now.photographs[file].sha256:
-            changes.append(Change("replaced", file, entry.title))
+            changes.append(Change("replaced", file, titles[file]))
         if (old[file].artist, old[file].role) != (entry.artist, entry.role):
             facts = {"before": [old[file].artist, old[file].role], "now": [entry.artist, entry.role]}
-            changes.append(Change("reattributed", file, entry.title, facts))
-        elif columns := [
-            f.name for f in fields(Entry) if getattr(old[file], f.name) != getattr(entry, f.name)
-        ]:
-            changes.append(Change("catalogued", file, entry.title, {"columns": columns}))
+            changes.append(Change("reattributed", file, titles[file], facts))
+        if columns := [name for name in PARTICULARS if getattr(old[file], name) != getattr(entry, name)]:
+            changes.append(Change("catalogued", file, titles[file], {"columns": columns}))
     was, settings = _flat(before.settings), _flat(study)
     return changes + [
         Change("setting", facts={"setting": name, "before": was[name], "now": value})
@@ -73,6 +73,9 @@ def described(move: Move) -> str:
     before, now = (
         "no score" if score is None else f"{score:.3f}" for score in (move.score_before, move.score)
     )
-    where = f'"{move.region}" in {move.file}' if move.region else move.file
     flip = f", and from {move.verdict_before} to {move.verdict}" * (move.verdict != move.verdict_before)
-    return f"{where}, by {move.method}, went from {before} to {now}{flip}."
+    return f"{row_name(move.file, move.method, move.region)}, went from {before} to {now}{flip}."
+
+
+def row_name(file: str, method: str, region: str) -> str:
+    return f'"{region}" in {file}, by {method}' if region else f"{file}, by {method}"

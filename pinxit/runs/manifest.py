@@ -11,7 +11,9 @@ from pydantic import BaseModel
 
 from pinxit.catalogue.entries import Catalogue, Entry
 from pinxit.evidence.splits import Split
+from pinxit.geometry import Size
 from pinxit.methods.scale import Scale
+from pinxit.runs.environment import Environment
 from pinxit.runs.migrations import FORMAT
 from pinxit.settings.study import Study
 from pinxit.stages.canary import Response
@@ -31,6 +33,7 @@ class MethodRecord:
     models: dict[str, str]  # keys in kept/, by split
     readings: dict[str, str]  # the same, by the file of a reference photograph
     canary: Response
+    seen: dict[str, Size] = field(default_factory=dict)  # by file: the pixels that it looked at
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     device: str
     precision: str
+    environment: Environment = Environment()
     inputs: dict[str, str]  # SHA-256, by file
     timings: dict[str, float]  # seconds
     steps: dict[str, dict[str, int]]

@@ -1,17 +1,14 @@
 """Publish: write a run. It appears whole or not at all, because the pointer to it is written last."""
 
-import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from importlib.metadata import version
 from time import monotonic
 
 import polars as pl
 from pydantic_core import to_json
 
 from pinxit import progress
-from pinxit.cache.code_version import library_versions
 from pinxit.cache.entries import Damaged
 from pinxit.cache.machine import Machine
 from pinxit.cache.stage import Ledger, Stage, in_threads
@@ -29,6 +26,7 @@ from pinxit.results import (
     pointed_to,
 )
 from pinxit.runs.changes import input_changes, moves
+from pinxit.runs.environment import REQUIREMENTS, environment, requirements, versions
 from pinxit.runs.manifest import Changes, Manifest, MethodRecord
 from pinxit.stages.aggregate import MethodResult, disagreements
 from pinxit.stages.audit import AuditedCollection
@@ -74,6 +72,7 @@ def publish_run(audited: AuditedCollection, results: Sequence[MethodResult]) -> 
         ),
         "passages.json": to_json(_passages(results)),
         "roc.png": draw_roc(results),
+        REQUIREMENTS: requirements(),
         CACHE_KEYS: "\n".join(sorted(ledger.keys)).encode(),
     }
 
@@ -129,6 +128,7 @@ def _method_record(result: MethodResult) -> MethodRecord:
         models.keys,
         {entry.file: result.predicted.steps[entry.file].key for entry in tiled.references},
         canary,
+        {file: tile.view.size for file, tile in tiled.tiles.items()},
     )
 
 
@@ -152,7 +152,8 @@ def _record(
         id=ledger.id,
         created=datetime.now(UTC),
         settings=study,
-        versions={"pinxit": version("pinxit"), "python": platform.python_version(), **library_versions()},
+        versions=versions(),
+        environment=environment(),
         device=machine.device,
         precision=machine.precision,
         inputs={file: photograph.sha256 for file, photograph in audited.photographs.items()},

@@ -4,6 +4,7 @@ const COLOURINGS = JSON.parse(document.getElementById("colourings").textContent)
 const STEPS = 1000; // a cell holds thousandths, or -1 where nothing was scored
 const CANVAS_PIXELS = 1000;
 const MOST_ZOOM = 16;
+const PIN_RADIUS = 9; // CSS pixels
 const ZOOM_KEYS = { "+": 1.5, "=": 1.5, "-": 1 / 1.5, 0: 0 };
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -102,6 +103,10 @@ class Viewer {
     return place.map((share, axis) => this.corner[axis] + share / this.zoom);
   }
 
+  placeOf(point) {
+    return point.map((share, axis) => (share - this.corner[axis]) * this.zoom);
+  }
+
   /** Bring a point of the picture to a place in the pane, as nearly as the edges allow. */
   show(point, place, zoom) {
     this.zoom = clamp(zoom, 1, MOST_ZOOM);
@@ -111,7 +116,40 @@ class Viewer {
     for (const sheet of this.figure.querySelectorAll(".sheet")) {
       Object.assign(sheet.style, { left, top, width: percent(this.zoom), height: percent(this.zoom) });
     }
+    const size = this.frame.slice(2);
+    const view = [...this.corner.map((share, axis) => this.frame[axis] + share * size[axis]), ...size.map((length) => length / this.zoom)];
+    for (const pane of this.figure.querySelectorAll(".pane")) {
+      pane.querySelector("svg").setAttribute("viewBox", view.join(" "));
+      this.placePins(pane, view);
+    }
+    this.aim(this.sight);
     this.paint();
+  }
+
+  /** A label stays by the part of its outline that is in view, and goes when none is. */
+  placePins(pane, view) {
+    const taken = [];
+    const radius = [pane.clientWidth, pane.clientHeight].map((length) => PIN_RADIUS / length);
+    for (const pin of pane.querySelectorAll(".pin")) {
+      const [x, y, ...bounds] = pin.dataset.place.split(" ").map(Number);
+      const spans = [0, 1].map((axis) =>
+        [bounds[axis], bounds[axis] + bounds[2 + axis]].map((edge) => (edge - view[axis]) / view[2 + axis]),
+      );
+      const isInView = spans.every(([start, end]) => start < 1 && end > 0);
+      pin.style.visibility = isInView ? "" : "hidden";
+      const place = this.placeOf([x, y]);
+      if (isInView && this.zoom > 1) {
+        spans.forEach(([start, end], axis) => {
+          place[axis] = clamp(clamp(place[axis], start - radius[axis], end + radius[axis]), radius[axis], 1 - radius[axis]);
+        });
+        const step = (place[0] < 0.5 ? 2 : -2) * radius[0];
+        const isOn = (other) => other.every((share, axis) => Math.abs(share - place[axis]) < 1.9 * radius[axis]);
+        while (taken.some(isOn)) place[0] += step;
+        taken.push(place);
+      }
+      pin.style.setProperty("--x", percent(place[0]));
+      pin.style.setProperty("--y", percent(place[1]));
+    }
   }
 
   zoomBy(factor, place) {
@@ -161,7 +199,7 @@ class Viewer {
     this.sight = point && point.map((share) => clamp(share, 0, 1));
     for (const mark of this.figure.querySelectorAll(".sight")) {
       mark.hidden = !point;
-      if (point) [mark.style.left, mark.style.top] = this.sight.map(percent);
+      if (point) [mark.style.left, mark.style.top] = this.placeOf(this.sight).map((share) => percent(clamp(share, 0, 1)));
     }
     if (!point) return (this.output.value = "");
     const { rights, bottoms, values } = this.map;
