@@ -57,7 +57,7 @@ def test_check_trains_nothing_draws_a_sheet_and_says_when_no_verdict_can_be_reac
         (["--artist", "Rubens"], "Rubens"),
         (["--set", "window-cnn.epoch=5"], 'Did you mean "window-cnn.epochs"?'),
         (["--method", "magic"], 'no method "magic"'),
-        (["--out", "https://user:secret@example.org/x"], "Give a folder or s3://"),
+        (["--out", "https://user:secret@example.org/x"], "Give a folder, or s3://"),
     ],
 )
 def test_bad_input_gets_one_plain_line_and_status_2(command, small_collection, tmp_path, arguments, cause):

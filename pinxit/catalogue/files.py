@@ -78,12 +78,16 @@ class Files:
                 raise BadInput(f"{key} would not be read. Save it as {stem}.csv or {stem}.xlsx.")
         return self.listing[found[0]] if found else None
 
+    def matching(self, typed: str) -> list[str]:
+        """The keys that a typed path may mean: the one spelled just so, or else all that are like it."""
+        path = str(PurePosixPath(typed.replace("\\", "/")))
+        alike = self._alike.get(loosely(path), [])
+        return [key for key in alike if shown(key) == path] or alike
+
     def named_in(self, row: Row) -> str | None:
         """The key that a row's `file` means. Only what is in the listing is ever opened."""
         typed = row.text("file")
-        path = PurePosixPath(typed.replace("\\", "/"))
-        alike = self._alike.get(loosely(str(path)), [])
-        exact = [key for key in alike if shown(key) == str(path)] or alike
+        path, exact = PurePosixPath(typed.replace("\\", "/")), self.matching(typed)
         if len(exact) == 1:
             return exact[0]
         if exact:

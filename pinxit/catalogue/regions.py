@@ -33,7 +33,7 @@ class Outlines:
 def with_regions(entries: Mapping[str, Entry], files: Files, remarks: Remarks) -> dict[str, Entry]:
     """The entries, by key, with the outlines of regions.csv. Those of skipped photographs are passed over."""
     sheet = files.sheet("regions")
-    drawn = _outlines(
+    drawn = outlines_in(
         read_sheet(files.store, sheet, REGIONS, remarks) if sheet else [], files.named_in, remarks
     )
     return {key: replace(entry, **vars(drawn.get(key, Outlines()))) for key, entry in entries.items()}
@@ -49,7 +49,7 @@ def read_regions(sheet: Address, files: Sequence[str]) -> dict[str, Outlines]:
     rows = read_sheet_at(sheet, REGIONS, remarks)
     meant = _matched({_backwards(row.text("file")) for row in rows}, files, remarks)
     rows = [row for row in rows if _backwards(row.text("file")) in meant]
-    drawn = _outlines(rows, lambda row: meant[_backwards(row.text("file"))], remarks)
+    drawn = outlines_in(rows, lambda row: meant[_backwards(row.text("file"))], remarks)
     if not rows and not remarks.problems:
         remarks.problems.append(
             f'No row of the regions names {listed(map(quoted, files), "or")}. Give the file\'s name under "file".'
@@ -89,9 +89,10 @@ def _matched(
     return meant
 
 
-def _outlines(
+def outlines_in(
     rows: Sequence[Row], file_of: Callable[[Row], str | None], remarks: Remarks
 ) -> dict[str, Outlines]:
+    """What these rows say of each photograph. A row with a problem is left out."""
     drawn: dict[str, Outlines] = defaultdict(Outlines)
     places: dict[tuple[str, str], str] = {}
     if rows and "points" not in rows[0].header and (missing := [c for c in LEAST if c not in rows[0].header]):
@@ -100,7 +101,7 @@ def _outlines(
         )
     for row in rows:
         file, name = file_of(row), _name(row, remarks)
-        outline = _outline(row, name == "crop", remarks)
+        outline = outline_in(row, name == "crop", remarks)
         if file is None or name is None or outline is None:
             continue
         if name == "exclude":
@@ -135,7 +136,8 @@ def _name(row: Row, remarks: Remarks) -> str | None:
     return name
 
 
-def _outline(row: Row, is_crop: bool, remarks: Remarks) -> Outline | None:
+def outline_in(row: Row, is_crop: bool, remarks: Remarks) -> Outline | None:
+    """A row's box or points, unless they have a problem."""
     has_box = any(map(row.text, LEAST))
     if not row.text("points"):
         if has_box:

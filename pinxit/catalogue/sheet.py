@@ -58,7 +58,7 @@ class Row:
         return f"{self.sheet}, row {self.number}"
 
     def text(self, column: str) -> str:
-        return _as_text(self.cells.get(column, ""))
+        return as_text(self.cells.get(column, ""))
 
     def value(self, column: str) -> str | float:
         return cell if isinstance(cell := self.cells.get(column), float) else self.text(column)
@@ -100,14 +100,19 @@ def read_sheet_at(address: Address, columns: Columns, remarks: Remarks) -> list[
     return _rows(data, name, columns, remarks)
 
 
+def grid_of(data: bytes, name: str, columns: Columns) -> Grid:
+    """Every cell of a CSV file, or of the workbook's sheet that has these columns."""
+    return (_workbook_grid if name.lower().endswith(".xlsx") else _csv_grid)(data, name, columns)
+
+
 def _rows(data: bytes, name: str, columns: Columns, remarks: Remarks) -> list[Row]:
-    grid = (_workbook_grid if name.lower().endswith(".xlsx") else _csv_grid)(data, name, columns)
-    _, start = _header(grid, columns)
+    grid = grid_of(data, name, columns)
+    _, start = header_of(grid, columns)
     if not any(grid):
         raise BadInput(f"{name} is empty. Fill it in, or delete it.")
     if len(grid) - start - 1 > MAX_ROWS:
         raise BadInput(f"{name} has more than {MAX_ROWS:,} rows. Keep only those of this study.")
-    typed = [*map(_as_text, grid[start])]
+    typed = [*map(as_text, grid[start])]
     found = columns.found_in(typed)
     unused, problems = columns.check(typed, name, f"{name}, row {start + 1}")
     remarks.problems += problems
@@ -119,7 +124,7 @@ def _rows(data: bytes, name: str, columns: Columns, remarks: Remarks) -> list[Ro
         cells = cells + [""] * (len(typed) - len(cells))
         known = {column: cells[index] for column, index in found.items()}
         row = Row(name, number, header, known, [(typed[i], cells[i]) for i in unused if cells[i]])
-        if any(map(_as_text, cells[len(typed) :])):
+        if any(map(as_text, cells[len(typed) :])):
             remarks.problems.append(
                 f"{row.place}: there are more cells than columns. Put quotes round a value that holds a comma."
             )
@@ -129,7 +134,7 @@ def _rows(data: bytes, name: str, columns: Columns, remarks: Remarks) -> list[Ro
     return rows
 
 
-def _as_text(cell: Cell) -> str:
+def as_text(cell: Cell) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else tidy(str(cell))
 
 
@@ -138,28 +143,30 @@ def _refuse_above_limit(name: str, size: int) -> None:
         raise BadInput(f"{name} holds more than {MAX_SHEET_BYTES // 10**6} MB. Keep only this study's rows.")
 
 
-def _header(grid: Grid, columns: Columns) -> tuple[int, int]:
+def header_of(grid: Grid, columns: Columns) -> tuple[int, int]:
     """How many of the required columns the likeliest header names, and its index."""
-    found = [columns.found_in([*map(_as_text, cells)]) for cells in grid[:HEADER_WITHIN]] or [{}]
+    found = [columns.found_in([*map(as_text, cells)]) for cells in grid[:HEADER_WITHIN]] or [{}]
     named = [(len(each.keys() & columns.required), len(each)) for each in found]
     return max(named)[0], named.index(max(named))
 
 
+def _records(text: str, delimiter: str, strict: bool = False) -> Iterator[list]:
+    return csv.reader(
+        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict
+    )
+
+
+def delimiter_of(text: str, columns: Columns) -> str:
+    """The separator under which a CSV file's header has most of the required columns."""
+    return max(",;\t|", key=lambda d: header_of(list(islice(_records(text, d), HEADER_WITHIN)), columns)[0])
+
+
 def _csv_grid(data: bytes, name: str, columns: Columns) -> Grid:
     text = decode_text(data, name)
-
-    def records(delimiter: str, strict: bool) -> Iterator[list]:
-        return csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict
-        )
-
     grid: Grid = []
     try:
-        delimiter = max(
-            ",;\t|", key=lambda d: _header(list(islice(records(d, False), HEADER_WITHIN)), columns)[0]
-        )
         # Strictly, since an open quote would swallow the rows below it without a sound.
-        for cells in islice(records(delimiter, True), HEADER_WITHIN + MAX_ROWS + 1):
+        for cells in islice(_records(text, delimiter_of(text, columns), True), HEADER_WITHIN + MAX_ROWS + 1):
             grid.append(cells)
     except csv.Error as error:
         raise BadInput(
@@ -181,10 +188,10 @@ def _workbook_grid(data: bytes, name: str, columns: Columns) -> Grid:
         raise BadInput(
             f"{name} is not a workbook that can be read. Save it again, with no password."
         ) from error
-    tables = [title for title, grid in grids.items() if _header(grid, columns)[0] == len(columns.required)]
+    tables = [title for title, grid in grids.items() if header_of(grid, columns)[0] == len(columns.required)]
     if len(tables) > 1:
         raise BadInput(f"{name} has a table on several sheets: {listed(map(quoted, tables))}. Keep one.")
-    return max(grids.values(), key=lambda grid: _header(grid, columns)[0], default=[])
+    return max(grids.values(), key=lambda grid: header_of(grid, columns)[0], default=[])
 
 
 def _refuse_huge_workbook(archive: ZipFile, name: str) -> None:

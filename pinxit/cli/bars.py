@@ -1,23 +1,16 @@
 """Progress bars, and an early word on how long the training will take."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from pinxit import progress
+from pinxit.pace import Pace, Timeline
 
-SETTLING_SECONDS = 5  # before a rate is trusted
-WARMING_SECONDS = 20  # before it is announced: a GPU spends the first of them compiling
+WARMING_SECONDS = 20  # before a rate is announced: a GPU spends the first of them compiling
 LONG_SECONDS = 600  # of training, beyond which --folds is worth a mention
-
-
-def duration(seconds: float) -> str:
-    if seconds >= 7200:
-        return f"{seconds / 3600:.0f} hours"
-    return f"{seconds / 60:.0f} minutes" if seconds >= 100 else f"{seconds:.0f} s"
 
 
 class Bars:
@@ -31,44 +24,30 @@ class Bars:
             console=Console(stderr=True),
             refresh_per_second=2,
         )
-        self.bar: TaskID | None = None
-        self.fits: dict[int, float] = {}  # how far along each thread's fit is
+        self.timeline = Timeline(lambda: self.bars.get_time())
         self.advised = False
 
     def hear(self, event: progress.Event) -> None:
+        self.timeline.hear(event)
         if isinstance(event, progress.Begun):
-            self.bar, self.fits, self.advised = (
-                self.bars.add_task(event.stage, total=event.total, left=""),
-                {},
-                False,
-            )
-        elif self.bar is not None:
-            if isinstance(event, progress.Training):
-                self.fits[threading.get_ident()] = event.fraction % 1
-            else:
-                self.bars.advance(self.bar)
-            self._estimate(self.bar)
+            self.bars.add_task(event.stage, total=event.total, left="")
+            self.advised = False
+        elif self.timeline.paces:
+            pace = self.timeline.paces[-1]
+            self.bars.update(self.bars.task_ids[-1], completed=pace.done, left=pace.row["left"])
+            self._advise(pace)
 
-    def _estimate(self, bar: TaskID) -> None:
-        task = self.bars.tasks[bar]
-        done, total, elapsed = (
-            task.completed + sum(list(self.fits.values())),
-            task.total or 1,
-            task.elapsed or 0,
-        )
-        if task.finished or not done or elapsed < SETTLING_SECONDS:
-            return self.bars.update(bar, left="")
-        left = elapsed * max(total - done, 0) / done
-        self.bars.update(bar, left=f"about {duration(left)} left")
-        if self.fits and elapsed > WARMING_SECONDS and left > LONG_SECONDS / 10 and not self.advised:
+    def _advise(self, pace: Pace) -> None:
+        if (
+            pace.fits
+            and pace.elapsed > WARMING_SECONDS
+            and pace.left > LONG_SECONDS / 10
+            and not self.advised
+        ):
             self.advised = True
-            cure = (
-                " Fewer folds would be quicker: try --folds 5." if left > LONG_SECONDS and total > 25 else ""
-            )
-            self.bars.console.print(
-                f"{task.description}: about {duration(left)} left.{cure}", highlight=False
-            )
-        return None
+            is_long = pace.left > LONG_SECONDS and pace.total > 25
+            cure = " Fewer folds would be quicker: try --folds 5." if is_long else ""
+            self.bars.console.print(f"{pace.stage}: {pace.row['left']}.{cure}", highlight=False)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from pinxit.cli import experiments, operating, studies
+from pinxit.cli import experiments, opening, operating, studies
 from pinxit.errors import BadInput, Failure, ServerLost
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(studies.demo, studies.check, studies.run, studies.score, studies.report, studies.verify),
+    *(studies.demo, opening.open, studies.check, studies.run, studies.score, studies.report, studies.verify),
     *(experiments.sweep, experiments.corroborate),
     *(operating.serve, operating.deploy, operating.accept, operating.regress, operating.prune),
 ):

@@ -4,7 +4,7 @@ import json
 import shutil
 import sys
 import textwrap
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -120,14 +120,8 @@ def show_run(run: Run) -> None:
 
 
 def show_check(checked: "Checked") -> None:
-    roles = Counter({entry.work: entry.role for entry in checked.audited.entries}.values())
-    works = ", ".join(counted(count, f"{role} work") for role, count in sorted(roles.items()))
-    say(
-        f"{checked.audited.catalogue.artist}: {works}, in {counted(len(checked.audited.entries), 'photograph')}."
-    )
+    say(*checked.reach)
     show_spellings(checked.audited.catalogue.spellings)
-    for tiled in checked.tiled_by_method:
-        print(f"{tiled.method.name} will see them at {tiled.scale.step:g} {tiled.scale.unit}.")
     show_findings(checked.findings)
     print(
         "Nothing stops a run. Look for frames and colour bars on the contact sheet:",

@@ -1,6 +1,8 @@
 """Look a study over without training anything, and draw what will be analysed."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -12,11 +14,12 @@ from pinxit.drawing.contact_sheet import Slide, contact_sheet
 from pinxit.geometry import Box, Outline, fit_within, homography
 from pinxit.settings.study import Study
 from pinxit.stages.audit import AuditedCollection, audit_collection
-from pinxit.stages.ingest import open_collection, plan_ingest, read_paint, read_preview
+from pinxit.stages.ingest import IngestedCollection, open_collection, plan_ingest, read_paint, read_preview
 from pinxit.stages.tile import TiledCollection, view_study
 from pinxit.storage.addresses import open_store
 from pinxit.storage.store import Store, concurrently
 from pinxit.wording.findings import Finding
+from pinxit.wording.names import counted
 
 SHEETS = "check"
 SLIDES_A_SHEET = 100
@@ -29,21 +32,40 @@ class Checked:
     audited: AuditedCollection
     tiled_by_method: list[TiledCollection]
     findings: list[Finding]
-    sheets: list[str]  # their addresses
+    sheets: Sequence[str] = ()  # their addresses
+
+    @property
+    def reach(self) -> list[str]:
+        """What the study has to go on, in sentences. What it cannot conclude is among the findings."""
+        roles = Counter({entry.work: entry.role for entry in self.audited.entries}.values())
+        works = ", ".join(counted(count, f"{role} work") for role, count in sorted(roles.items()))
+        return [
+            f"{self.audited.catalogue.artist}: {works}, in {counted(len(self.audited.entries), 'photograph')}.",
+            *(
+                f"{t.method.name} will see them at {t.scale.step:g} {t.scale.unit}."
+                for t in self.tiled_by_method
+            ),
+        ]
 
 
 def check(study: Study) -> Checked:
     """Raises `BadInput` with every problem that would stop a run. What it reads, a run need not read again."""
     with running(study.out) as ledger:
-        return _look_over(
-            study, audit_collection(in_threads(plan_ingest(open_collection(study, ledger)))), ledger.cache
-        )
+        checked = look_over(in_threads(plan_ingest(open_collection(study, ledger))))
+        return replace(checked, sheets=_contact_sheets(checked.audited, checked.tiled_by_method))
 
 
-def _look_over(study: Study, audited: AuditedCollection, cache: Store) -> Checked:
-    results = open_store(study.out)
+def look_over(ingested: IngestedCollection) -> Checked:
+    """All of the check that follows the reading of the photographs, but for the contact sheets."""
+    audited = audit_collection(ingested)
     no_machine = Machine("", "", "")  # nothing is tiled, so no weights are fetched
-    tiled_by_method = [view_study(method, audited, no_machine) for method in study.chosen]
+    tiled_by_method = [view_study(method, audited, no_machine) for method in ingested.study.chosen]
+    findings = audited.findings + [finding for tiled in tiled_by_method for finding in tiled.findings]
+    return Checked(audited, tiled_by_method, findings)
+
+
+def _contact_sheets(audited: AuditedCollection, tiled_by_method: list[TiledCollection]) -> list[str]:
+    results, cache = open_store(audited.study.out), audited.ledger.cache
     sheets = []
     for page, start in enumerate(range(0, len(audited.entries), SLIDES_A_SHEET), 1):
         slides = concurrently(
@@ -55,8 +77,7 @@ def _look_over(study: Study, audited: AuditedCollection, cache: Store) -> Checke
     for stale in results.list(SHEETS).keys() - sheets:
         if stale.startswith(f"{SHEETS}/contact-sheet-"):
             results.delete(stale)
-    findings = audited.findings + [finding for tiled in tiled_by_method for finding in tiled.findings]
-    return Checked(audited, tiled_by_method, findings, [results.address_of(key) for key in sheets])
+    return [results.address_of(key) for key in sheets]
 
 
 def _slide(

@@ -1,6 +1,7 @@
 """Any photograph, as upright sRGB pixels at the size that is asked for."""
 
 import struct
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -96,6 +97,19 @@ def decode(
         else:
             pixels = _resampled(scan, Box(left, top, across, down), size)
     return np.array(pixels[:: -1 if flipped else 1, :: -1 if mirrored else 1], order="C")
+
+
+def decode_to_disk(path: Path, name: str) -> NDArray[np.uint8]:
+    """Every pixel of the upright photograph, (height, width, 3) in sRGB, mapped from a temporary file."""
+    with _opened(path, name) as scan, tempfile.TemporaryFile(prefix="pinxit-") as file:
+        for strip in _strips(scan, Box(0, 0, scan.width, scan.height)):
+            file.write(strip.convert("RGB").tobytes())
+        file.flush()
+        pixels: NDArray[np.uint8] = np.memmap(file, np.uint8, "r", shape=(scan.height, scan.width, 3))
+    transposed, mirrored, flipped = TURNS.get(scan.orientation, TURNS[1])
+    return (pixels.swapaxes(0, 1) if transposed else pixels)[
+        :: -1 if flipped else 1, :: -1 if mirrored else 1
+    ]
 
 
 @contextmanager

@@ -96,6 +96,31 @@ class Folder(Store):
         self._replace(key, lambda file: file.write(data), flush)
         return ""
 
+    def write_if_unchanged(self, key: str, data: bytes, before: bytes | None) -> bool:
+        """The file keeps its permissions. It is compared last, once the new one is on the disk."""
+        if (path := self.root / key).exists() and not (
+            path.stat().st_mode & 0o222 and os.access(path, os.W_OK)
+        ):
+            raise Failure(f"{path} is read-only.")
+
+        def fill(file: BinaryIO) -> None:
+            with suppress(OSError):  # there is none, or the drive has no permissions
+                shutil.copymode(path, file.name)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+            if not self.holds(key, before):
+                raise FileExistsError
+
+        try:
+            self._replace(key, fill, flush=False)
+        except Failure as error:
+            if isinstance(error.__cause__, FileExistsError):
+                return False
+            raise
+        _flush_names(path.parent)
+        return True
+
     def copy(self, source: Store, source_key: str, key: str) -> None:
         if isinstance(source, Verified):  # which has the whole file in memory anyway
             return super().copy(source, source_key, key)

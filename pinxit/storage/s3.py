@@ -197,11 +197,38 @@ class Bucket(Store):
             yield path
 
     def write(self, key: str, data: bytes, flush: bool = True) -> str:
+        return self._put(key, data)
+
+    def write_if_unchanged(self, key: str, data: bytes, before: bytes | None) -> bool:
+        """By a conditional write. With a server that has none, a change in the last moment can be missed."""
+
+        def content_and_condition() -> tuple[bytes | None, dict[str, str]]:
+            answer = client().get_object(**self._at(key))
+            with closing(answer["Body"]) as body:
+                return body.read(), {"IfMatch": answer["ETag"]}
+
+        try:
+            content, condition = self._ask(key, content_and_condition)
+        except FileNotFoundError:
+            content, condition = None, {"IfNoneMatch": "*"}
+        if content != before:
+            return False
+        try:
+            self._put(key, data, **condition)
+            return True
+        except FileNotFoundError:  # the condition failed, perhaps on a second try, after this very write
+            return self.holds(key, data)
+        except Failure as error:
+            if "NotImplemented" not in str(error):
+                raise
+            return super().write_if_unchanged(key, data, before)
+
+    def _put(self, key: str, data: bytes, **condition: str) -> str:
         kind = guess_type(key)[0] or "application/octet-stream"
         # Object Lock requires a checksum, and this is the one that every server knows.
         md5 = b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
         request: dict[str, Any] = self._at(key) | {"Body": data, "ContentType": kind, "ContentMD5": md5}
-        return self._ask(key, lambda: client().put_object(**request)).get("ETag", "")
+        return self._ask(key, lambda: client().put_object(**request | condition)).get("ETag", "")
 
     def keeps_versions(self, key: str) -> bool:
         """Asked of a file, since a bucket's own settings need a further permission."""

@@ -73,6 +73,20 @@ class Store(ABC):
     def copy(self, source: "Store", source_key: str, key: str) -> None:
         self.write(key, source.read(source_key))
 
+    def write_if_unchanged(self, key: str, data: bytes, before: bytes | None) -> bool:
+        """Replace a user's file unless it is no longer `before`, which is None if there was none. Whether it was."""
+        if not self.holds(key, before):
+            return False
+        self.write(key, data)
+        return True
+
+    def holds(self, key: str, content: bytes | None) -> bool:
+        """Whether the file has this content. An absent one has None."""
+        try:
+            return self.read(key) == content
+        except FileNotFoundError:
+            return content is None
+
     def write_entry(self, key: str, result: bytes, attachments: Mapping[str, bytes]) -> None:
         """Store files under one key with these suffixes, and last the result, which marks them as whole."""
         for suffix, data in {**attachments, RESULT: result}.items():
