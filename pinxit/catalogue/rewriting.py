@@ -13,6 +13,7 @@ from pinxit.catalogue.files import Files, shown
 from pinxit.catalogue.regions import LEAST, outline_in
 from pinxit.catalogue.sheet import Remarks, Row, as_text, delimiter_of, grid_of, header_of
 from pinxit.catalogue.text import decode_text
+from pinxit.errors import BadInput
 from pinxit.geometry import Outline
 from pinxit.storage.store import sha256
 
@@ -71,9 +72,14 @@ class RegionsSheet:
 
     @classmethod
     def of(cls, files: Files) -> "RegionsSheet":
-        """Raises `BadInput` if the collection has a sheet that is no table of regions."""
-        stored = files.sheet("regions")
-        return cls(files, files.store.read(stored.key), stored.key) if stored else cls(files, None)
+        """The sheet as it is now, though the listing be old. Raises `BadInput` if it is no table of regions."""
+        name = stored.key if (stored := files.sheet("regions")) else REGIONS_CSV
+        if not files.usable([name]):
+            raise BadInput(files.remarks.problems[-1])
+        try:
+            return cls(files, files.store.read(name), name)
+        except FileNotFoundError:
+            return cls(files, None)
 
     @property
     def is_workbook(self) -> bool:

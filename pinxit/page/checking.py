@@ -51,8 +51,9 @@ class Overview:
     @cached_property
     def keys(self) -> dict[str, str]:
         """Each photograph that may be opened, by file. No other path is ever read for a request."""
-        listed = {*self.files.photographs, *(entry.key for entry in self.catalogue.entries)}
-        return {shown(key): key for key in sorted(self.files.usable(sorted(listed)))}
+        used = {entry.file: entry.key for entry in self.catalogue.entries}
+        others = self.files.usable([key for key in self.files.photographs if shown(key) not in used])
+        return used | {shown(key): key for key in sorted(others)}
 
     @cached_property
     def by_role(self) -> dict[str, list[str]]:

@@ -111,7 +111,7 @@ class Page:
         return Response(self.saver.sheet(self.checker.list_files()).content(), headers=saving)
 
     def photograph(self, request: Request) -> Response:
-        overview, file = self.checker.refresh(), _file(request)
+        overview, file = self.checker.overview, _file(request)
         source, order = (
             pictures.stored(overview, file),
             [f for each in overview.by_role.values() for f in each],
@@ -127,7 +127,7 @@ class Page:
 
     def outlines(self, request: Request) -> Response:
         overview, file = self.checker.overview, _file(request)
-        size, sheet = pictures.size(overview, file), self.saver.sheet(self.checker.list_files())
+        size, sheet = pictures.size(overview, file), self.saver.sheet(overview.files)
         return JSONResponse({"size": size, **self._drawing(sheet, overview.keys[file])})
 
     async def save(self, request: Request) -> Response:

@@ -21,8 +21,9 @@ class StartedRun:
         self.problems: list[str] = []
         self.published = ""  # the run's id
         self.is_stopped = False
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self._process = subprocess.Popen([*command, request.model_dump_json()], **pipes, **detached())
+        self._process = subprocess.Popen(
+            [*command, request.model_dump_json()], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **detached()
+        )
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 

@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
@@ -21,6 +22,7 @@ def serve(
     """Until Ctrl-C or SIGTERM, which also stop its run. `ready` is given the address, and the password's home."""
     require_free(port)
     home = Home.of_user()
+    sys.setswitchinterval(0.0005)  # or each read for a request waits 5 ms for the threads of the check
     # uvicorn raises the signal again once it has stopped.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (

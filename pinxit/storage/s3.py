@@ -223,7 +223,7 @@ class Bucket(Store):
                 raise
             return super().write_if_unchanged(key, data, before)
 
-    def _put(self, key: str, data: bytes, **condition: str) -> str:
+    def _put(self, key: str, data: bytes, **condition: Any) -> str:
         kind = guess_type(key)[0] or "application/octet-stream"
         # Object Lock requires a checksum, and this is the one that every server knows.
         md5 = b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
