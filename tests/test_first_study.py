@@ -21,7 +21,8 @@ MORE = [("images/meadow.jpg", "Raphael", "Madonna of the Meadow")]  # a side nee
 
 def gather(folder):
     rows = [
-        [cell.strip() for cell in line.split("|")[1:-1]] for line in re.findall(r"^\| (?:file|images).*", PAGE, re.M)
+        [cell.strip() for cell in line.split("|")[1:-1]]
+        for line in re.findall(r"^\| (?:file|images).*", PAGE, re.M)
     ] + MORE
     (folder / "images").mkdir(parents=True)
     workbook = Workbook()

@@ -23,7 +23,7 @@ from pinxit.storage.store import Store, Stored
 
 THUMBNAIL_PIXELS, TILE_PIXELS = 360, 512
 BACKGROUND = (38, 35, 31)  # the stylesheet's, behind a photograph
-VEIL, VEIL_OPACITY = (246, 243, 236), 205
+VEIL, VEIL_OPACITY = (88, 100, 118), 190  # slate, which passes for neither a pale wall nor a dark frame
 SAMPLES = (
     4  # along each side of a pixel of a reduced tile: so a tile costs the same at any size of photograph
 )
