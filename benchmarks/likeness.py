@@ -31,6 +31,7 @@ FIVE = ("van-gogh", "monet", "rembrandt", "raphael", "sisley")
 ORIGINAL = "edinburgh-nat-gallery"
 ORIGINAL_AGAIN = "raphael-20"  # `raphael` holds the Bridgewater Madonna too
 SHUFFLES = 100
+CROWDS = (500, 1500)  # pictures
 
 Pairs = dict[tuple[str, str], Agreement]
 
@@ -40,9 +41,9 @@ def artists(collection: Path) -> dict[Path, str]:
         return {collection / row["file"]: row["artist"] for row in csv.DictReader(file)}
 
 
-def signatures(collection: Path) -> dict[str, Signature]:
+def signatures(collection: Path, most: int | None = None) -> dict[str, Signature]:
     found = {}
-    for path in artists(collection):
+    for path in list(artists(collection))[:most]:
         header = read_header(path, path.name)
         rgba = decode(path, path.name, None, fit_within((header.width, header.height), 1600))
         found[path.stem] = signature(rgba[..., :3], find_paint(rgba))
@@ -97,7 +98,7 @@ def without_pictures(photographs: dict[str, Signature], pairs: Pairs) -> None:
 
 def scaling(crowd: list[Signature], versions: dict[str, Signature]) -> None:
     """The shortlist's cost, and whether the copies of one design are still found in a crowd."""
-    for count in (300, 1000, 3000):
+    for count in CROWDS:
         sketches = [sketch(item) for item in [*versions.values(), *crowd][:count]]
         start = time.process_time()
         pairs = closest_partners(shortlist(sketches))
@@ -155,7 +156,7 @@ def main(paintings: Path) -> None:
         found = f"{confound.accuracy:.2f}, by {confound.cause}" if confound else "none"
         print(f"Confound in {name}: {found}; raised in {raised} of {SHUFFLES} shuffles")
 
-    scaling(list(signatures(paintings / "painters").values()), every["bridgewater"])
+    scaling(list(signatures(paintings / "painters", max(CROWDS)).values()), every["bridgewater"])
 
 
 if __name__ == "__main__":
