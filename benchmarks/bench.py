@@ -1,126 +1,137 @@
-"""What the benchmarks of accuracy and certainty share: a real collection, tiled once by the product's own steps."""
+"""Many studies drawn from one real collection, planned and judged by the product but fitted in memory."""
 
-import argparse
-import csv
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 
-from pinxit.cache.machine import inspect_machine
-from pinxit.cache.stage import CACHE, Ledger, in_threads
 from pinxit.catalogue.entries import Entry
-from pinxit.catalogue.reader import read_catalogue
-from pinxit.evidence.calibration import CalibrationSet, Query
-from pinxit.evidence.splits import Split
-from pinxit.settings.listing import list_collection
-from pinxit.settings.request import Request
-from pinxit.settings.study import read_study
-from pinxit.stages.aggregate import calibrate
-from pinxit.stages.audit import AuditedCollection, audit, audit_collection
-from pinxit.stages.ingest import open_collection, plan_ingest
-from pinxit.stages.predict import PredictedCollection, plan_predictions
-from pinxit.stages.tile import TiledCollection, plan_tiles, view_study
+from pinxit.evidence.calibration import CalibrationSet
+from pinxit.evidence.judgement import Judgement, Query
+from pinxit.evidence.predictions import read, region_scores
+from pinxit.evidence.splits import Split, held_out_from, scorer
+from pinxit.stages.assess import calibrate
+from pinxit.stages.audit import audit
+from pinxit.stages.tile import TiledCollection, TilePhotograph, levelled_views
 from pinxit.stages.train import plan_folds, plan_training
-from pinxit.storage.addresses import open_store
+from pinxit.training.examples import Example, Model, PatchSet
+
+FIVE = "van-gogh", "monet", "rembrandt", "raphael", "sisley"
+NEAR_HANDS = "antwerp", "venice", "dutch", "cubism"
+_loaded: dict[tuple[str, bool], PatchSet] = {}
 
 
-def parser(description: str) -> argparse.ArgumentParser:
-    arguments = argparse.ArgumentParser(description=description)
-    arguments.add_argument("--cache", type=Path, default=Path("pinxit-results/benchmarks"))
-    arguments.add_argument("--set", action="append", default=[], dest="settings", metavar="NAME=VALUE")
-    arguments.add_argument("--folds", type=int)
-    return arguments
+def patches(tile: TilePhotograph, maps: bool) -> PatchSet:
+    """Without `maps`, just one patch of a method that scores the whole alone, which is far quicker."""
+    if (tile.key, maps) not in _loaded:
+        if not tile.cache.suffixes(tile.key):
+            tile.run()
+        tiles = tile.tiles()
+        if not maps and "mean" in tiles.arrays:
+            tiles = replace(tiles, boxes=tiles.boxes[:1], features=tiles.features[:1].copy())
+        _loaded[tile.key, maps] = tiles
+    return _loaded[tile.key, maps]
 
 
-def first_artist(collection: Path) -> str:
-    with (collection / "works.csv").open(encoding="utf-8-sig") as file:
-        return next(csv.DictReader(file))["artist"]
+@dataclass
+class Trial:
+    """One study. Its photographs are not altered for the test of survival, unless `tiled.altered` says so."""
 
-
-@dataclass(frozen=True)
-class Bench:
     tiled: TiledCollection
+    halves: bool = False  # for intervals
+    maps: bool = False
 
-    @property
-    def audited(self) -> AuditedCollection:
-        return self.tiled.audited
+    @cached_property
+    def splits(self) -> list[Split]:
+        return [split for split in plan_folds(self.tiled) if self.halves or split.kind != "half"]
 
-    def predicted(self, splits: list[Split] | None = None) -> PredictedCollection:
-        tiled = replace(self.tiled, tiles=dict(self.tiled.tiles), left_out={})
-        return in_threads(
-            plan_predictions(tiled, in_threads(plan_training(tiled, splits or plan_folds(tiled))))
-        )
-
-    def panel(self) -> tuple[CalibrationSet, dict[str, Query]]:
-        predicted = self.predicted()
-        return calibrate(predicted, predicted.predictions)
-
-    def truth(self) -> dict[str, bool]:
-        """Whether each labelled photograph is the artist's."""
-        return {
-            entry.file: entry.artist == self.audited.catalogue.artist
-            for entry in self.audited.entries
-            if entry.artist
-        }
-
-    def recast(self, entries: Sequence[Entry], seed: int) -> "Bench":
-        """The same photographs in other roles, audited afresh."""
-        seeded = replace(self.audited, study=self.audited.study.model_copy(update={"seed": seed}))
-        audited = audit(seeded, list(entries), self.audited.pairs, [])
-        tiles = {
-            e.file: replace(self.tiled.tiles[e.file], entry=e) for e in entries if e.file in self.tiled.tiles
-        }
-        return Bench(replace(self.tiled, audited=audited, tiles=tiles))
-
-    def subsets(self, autograph: int, comparative: int, count: int) -> Iterator["Bench"]:
-        """Random reference sets, each with its own seed. The other labelled works become controls."""
-        labels = self.tiled.labels
-        for seed in range(count):
-            rng = np.random.default_rng([autograph, comparative, seed])
-            chosen = {
-                work
-                for side, size in ((True, autograph), (False, comparative))
-                for work in rng.choice([work for work in labels if labels[work] == side], size, replace=False)
-            }
-            yield self.recast(
-                [e if e.work in chosen else replace(e, role="control") for e in self.audited.references], seed
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        tiles, models = {tile.key: tile for tile in self.tiled.tiles.values()}, {}
+        for step in plan_training(self.tiled, self.splits).steps:
+            fitted = step.fit(
+                lambda reference: Example(patches(tiles[reference.tiles], False), *reference[1:])
             )
+            models |= zip((split.name for split in step.splits), fitted, strict=True)
+        return models
+
+    def predict(self, tile: TilePhotograph, group: frozenset[str], altered: Sequence[TilePhotograph] = ()):
+        """By the models that saw none of a group's works. None if there is no such model."""
+        unseeing, method = held_out_from(self.splits, group), self.tiled.method
+        if not (own := scorer(unseeing, group)):
+            return None
+        tiles, used = patches(tile, self.maps), [own, *(split for split in unseeing if split.kind == "half")]
+        by_split = {split.name: method.predict(self.models[split.name], tiles) for split in used}
+        found = read(tiles, tile.view.size, tile.regions, by_split, own.name)
+        for each in altered:
+            prediction = {own.name: method.predict(self.models[own.name], again := patches(each, self.maps))}
+            found.altered[each.alteration] = region_scores(again, each.regions, prediction, own.name)
+        return found
+
+    @cached_property
+    def calibrated(self) -> tuple[CalibrationSet, dict[str, Query]]:
+        groups, altered = self.tiled.audited.groups, self.tiled.altered
+        found = {
+            f: self.predict(tile, groups[f].works, altered.get(f, ())) for f, tile in self.tiled.tiles.items()
+        }
+        return calibrate(self.tiled, self.splits, {file: each for file, each in found.items() if each})[:2]
+
+    def judged(self, is_reference: bool) -> list[tuple[Entry, Judgement]]:
+        calibration, queries = self.calibrated
+        entries = [
+            e for e in self.tiled.audited.entries if e.is_reference == is_reference and e.file in queries
+        ]
+        return [(entry, calibration.judge(queries[entry.file])) for entry in entries]
 
 
-def open_bench(collection: Path, method: str, options: argparse.Namespace, artist: str = "") -> Bench:
-    """The artist is that of the catalogue's first row, unless one is given."""
-    request = Request(
-        collection=str(collection),
-        artist=artist or first_artist(collection),
-        methods=[method],
-        out=str(options.cache),
-        folds=options.folds,
-        settings=options.settings,
+def recast(
+    tiled: TiledCollection, entries: Sequence[Entry], seed: int = 0, levelled: bool = True, **options: bool
+) -> Trial:
+    """The same photographs in other roles, audited afresh. `tiled` may hold those of several collections."""
+    files, study = {entry.file for entry in entries}, tiled.audited.study.model_copy(update={"seed": seed})
+    pairs = {both: pair for both, pair in tiled.audited.pairs.items() if files.issuperset(both)}
+    audited = audit(replace(tiled.audited, study=study), list(entries), pairs, [])
+    tiles = {}
+    for entry in (e for e in audited.entries if e.file in tiled.tiles and e.file not in audited.details):
+        tiles[entry.file] = replace(tiled.tiles[entry.file], entry=entry)
+        if not tiled.method.reads_regions:
+            vars(tiles[entry.file])["key"] = tiled.tiles[entry.file].key  # the same, and slow to compute
+    drawn = replace(tiled, audited=audited, tiles=tiles, left_out={}, altered={})
+    drawn.altered = levelled_views(drawn) if levelled else {}
+    return Trial(drawn, **options)
+
+
+def draw(sides: Mapping[str, Sequence[Entry]], counts: Mapping[str, int], seed: int) -> list[Entry]:
+    """So many works of each side as references, and the rest as controls. The first side is the artist's."""
+    rng, entries = np.random.default_rng([seed, *counts.values()]), []
+    for number, (name, side) in enumerate(sides.items()):
+        chosen = set(rng.permutation(sorted({entry.work for entry in side}))[: counts[name]])
+        role = "comparative" if number else "autograph"
+        entries += [replace(entry, role=role if entry.work in chosen else "control") for entry in side]
+    return entries
+
+
+def by_artist(tiled: TiledCollection) -> dict[str, list[Entry]]:
+    entries = [entry for entry in tiled.audited.entries if entry.file in tiled.tiles]
+    return {
+        name: [e for e in entries if e.artist == name] for name in dict.fromkeys(e.artist for e in entries)
+    }
+
+
+def tally(outcomes: Iterable[tuple[Judgement, bool]]) -> str:
+    """Of judgements, each with whether the work is the artist's."""
+    counts = Counter(
+        "held" if each.verdict == "inconclusive" else (each.verdict != "inconsistent") == ours
+        for each, ours in outcomes
     )
-    study = read_study(request)
-    ledger, chosen = Ledger(open_store(study.out).inside(CACHE)), study.method(method)
-    audited = audit_collection(in_threads(plan_ingest(open_collection(study, ledger))))
-    return Bench(in_threads(plan_tiles(view_study(chosen, audited, inspect_machine(chosen)))))
+    decided = counts[True] + counts[False]
+    wrong = f"{counts[False]} wrongly ({counts[False] / max(decided, 1):.1%} of those)"
+    return f"{decided / counts.total():.1%} of {counts.total()} decided, {wrong}"
 
 
-def combine(
-    folder: Path, collection: Path, questioned: Mapping[str, Path], artists: Mapping[str, str] | None = None
-) -> Path:
-    """One collection's works, and more photographs by name. `artists` labels files, or with "skip" drops them."""
-    store = open_store(str(collection))
-    entries = read_catalogue(store, list_collection(str(collection)), first_artist(collection)).entries
-    files = {entry.file: collection / entry.key for entry in entries} | dict(questioned)
-    labels = {entry.file: entry.artist for entry in entries} | dict(artists or {})
-    rows = [(file, labels.get(file, "")) for file in files if labels.get(file) != "skip"]
-    for file, _ in rows:
-        if not (folder / file).exists():
-            open_store(str(folder)).write(file, files[file].read_bytes())
-    with (folder / "works.csv").open("w", newline="", encoding="utf-8") as catalogue:
-        csv.writer(catalogue).writerows([("file", "artist"), *rows])
-    return folder
-
-
-def photographs_of(collection: Path) -> dict[str, Path]:
-    return {f"{collection.name}/{path.name}": path for path in sorted(collection.glob("images/*"))}
+def cllr(ratios: Sequence[float], ours: Sequence[bool]) -> float:
+    """The log-likelihood-ratio cost (Brümmer and du Preez, 2006): 0 is perfect, and saying nothing gets 1."""
+    ratio, side = np.array(ratios), np.array(ours)
+    return float((np.log2(1 + 1 / ratio[side]).mean() + np.log2(1 + ratio[~side]).mean()) / 2)

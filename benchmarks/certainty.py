@@ -1,133 +1,224 @@
-"""Whether the intervals cover and the verdicts hold back, on reference collections.
+"""Whether dense-probe's verdicts, likelihood ratios and intervals are as sure as they should be, and no surer.
 
-python -m benchmarks.certainty COLLECTION... [--method NAME] [--row NAME]... [--sets N]
+python -m benchmarks.certainty PAINTINGS ROW... [--draws N]
+
+The rows are the functions below. No photograph is altered here, so the test of survival is left out.
 """
 
+import argparse
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.bench import Bench, open_bench, parser
-from pinxit.evidence.calibration import Judgement
-from pinxit.geometry import Box
-from pinxit.methods.registry import DEFAULT_METHOD
+from benchmarks.bench import FIVE, NEAR_HANDS, by_artist, cllr, draw, recast, tally
+from benchmarks.features import beside, tiled
+from pinxit.evidence.likelihood import THRESHOLD
+from pinxit.evidence.metrics import MIDPOINT
+from pinxit.evidence.vetting import doubtful_works
+from pinxit.geometry import Box, Outline
 
-HEAD = 0.25  # of the side of a square with the picture's area
-Outcome = tuple[Judgement, bool]  # with whether the work is the artist's
-
-
-def outcomes(bench: Bench, role_is_reference: bool) -> dict[str, Outcome]:
-    (panel, subjects), truth = bench.panel(), bench.truth()
-    files = [entry.file for entry in bench.audited.entries if entry.is_reference == role_is_reference]
-    return {file: (panel.judge(subjects[file]), truth[file]) for file in files if file in subjects}
+study = cache(tiled)
 
 
-def tally(judged: Iterable[Outcome]) -> str:
-    counts = Counter(
-        "held" if j.verdict == "inconclusive" else (j.verdict == "consistent") == ours for j, ours in judged
+def verdicts(paintings: Path, draws: int) -> None:
+    """The five collections, each work left out."""
+    pooled, errors = [], []
+    for name in FIVE:
+        collection = study(paintings / name)
+        judged = [
+            (each, e.role == "autograph")
+            for e, each in recast(collection, collection.audited.entries).judged(True)
+        ]
+        errors.append(np.mean([(each.score >= MIDPOINT) != ours for each, ours in judged]))
+        reasons = Counter(each.reasons[0].kind for each, _ in judged if each.verdict == "inconclusive")
+        print(f"{name}: error {errors[-1]:.1%}; {tally(judged)}; held back as {dict(reasons)}", flush=True)
+        pooled += judged
+    print(f"The five: error {np.mean(errors):.1%}; {tally(pooled)}")
+
+
+def copies(paintings: Path, draws: int) -> None:
+    """Cézanne, with so many replicas among the references. Each autograph work is left out in turn."""
+    collection = study(paintings / "cezanne")
+    entries = [entry for entry in collection.audited.entries if entry.file in collection.tiles]
+    replicas = [entry for entry in entries if entry.relation and entry.is_reference]
+    for count in (0, 2, 5, 10, 20):
+        found = defaultdict(Counter)
+        for seed in range(draws if count else 1):
+            drawn = draw({"": [], "replicas": replicas}, {"": 0, "replicas": count}, seed)
+            trial = recast(collection, [entry for entry in entries if entry not in replicas] + drawn, seed)
+            for entry, each in trial.judged(False):
+                found["replicas" if entry.relation == "copy" else "generated"][each.verdict] += 1
+            found["autograph"].update(each.verdict for e, each in trial.judged(True) if e.role == "autograph")
+        for kind, counts in found.items():
+            shares = ", ".join(
+                f"{counts[verdict] / counts.total():.0%} {verdict}" for verdict in sorted(counts)
+            )
+            print(f"{count} replicas among the references; {kind}: {shares}", flush=True)
+
+
+def strangers(paintings: Path, draws: int) -> None:
+    """Works by unrelated painters, put to each of the five collections."""
+    found, files = Counter(), [f"images/{path.name}" for path in sorted(paintings.glob("strangers/images/*"))]
+    for name in FIVE:
+        collection = beside(study(paintings / name), paintings / "strangers", files)
+        own = Counter(
+            each.verdict for _, each in recast(collection, collection.audited.entries).judged(False)
+        )
+        print(f"Strangers to {name}: {dict(own)}", flush=True)
+        found += own
+    print(
+        f"Strangers: {1 - found['inconclusive'] / found.total():.1%} of {found.total()} get a verdict,",
+        f"{(found['resembles'] + found['consistent']) / found.total():.1%} on the artist's side",
     )
-    decided = counts[True] + counts[False]
-    wrong = f"{counts[False]} wrong ({counts[False] / max(decided, 1):.1%} of those)"
-    return f"{decided / counts.total():.1%} of {counts.total()} decided, {wrong}"
 
 
-def coverage(bench: Bench, size: int, sets: int) -> tuple[float, float]:
-    """How often an interval holds the work's mean score over sets, and its width over the ideal.
+def twice(paintings: Path, draws: int) -> None:
+    """Two reproductions of each of some van Goghs."""
+    files = [f"images/{path.name}" for path in sorted(paintings.glob("van-gogh-twice/images/*"))]
+    collection = beside(study(paintings / "van-gogh"), paintings / "van-gogh-twice", files)
+    sides = {
+        e.key: each.score >= MIDPOINT
+        for e, each in recast(collection, collection.audited.entries).judged(False)
+    }
+    apart = [
+        sides[a] != sides[b] for a, b in zip(files[::2], files[1::2], strict=True) if {a, b} <= sides.keys()
+    ]
+    print(f"{sum(apart)} of {len(apart)} pairs lie on opposite sides of 0.5")
+
+
+def _pairs(paintings: Path, size: int, draws: int, shuffle: bool = False):
+    """For each pair of near hands: its collection, its names, and each draw's judgements with their truth."""
+    for name in NEAR_HANDS:
+        works = by_artist(collection := study(paintings / name))
+        for pair in combinations(works, 2):
+            trials = []
+            for seed in range(draws):
+                sides = {painter: works[painter] for painter in pair}
+                if shuffle:
+                    both = np.random.default_rng(seed).permutation(
+                        np.array(works[pair[0]] + works[pair[1]], object)
+                    )
+                    sides = {p: [replace(e, artist=p) for e in both[n::2]] for n, p in enumerate(pair)}
+                judged = recast(collection, draw(sides, dict.fromkeys(pair, size), seed), seed).judged(False)
+                trials.append([(each, entry.artist == pair[0]) for entry, each in judged])
+            yield name, pair, trials
+
+
+def ratios(paintings: Path, draws: int) -> None:
+    """Every pair of near hands. A ratio that is withheld counts as 1."""
+    for size in (5, 8, 20):
+        costs, outcomes = {}, defaultdict(list)
+        for name, pair, trials in _pairs(paintings, size, draws):
+            costs[pair] = np.mean(
+                [cllr([each.ratio or 1 for each, _ in t], [ours for _, ours in t]) for t in trials]
+            )
+            outcomes[name] += [outcome for trial in trials for outcome in trial]
+        worst = max(costs, key=costs.get)
+        print(
+            f"{size} + {size}: Cllr {np.mean([*costs.values()]):.3f}; worst {costs[worst]:.3f} ({' and '.join(worst)})"
+        )
+        pooled = [outcome for some in outcomes.values() for outcome in some]
+        print(f"  {tally(pooled)}; antwerp: {tally(outcomes['antwerp'])}")
+        print(
+            f"  withheld as {dict(Counter(each.reasons[0].kind for each, _ in pooled if not each.ratio))}",
+            flush=True,
+        )
+
+
+def shuffled(paintings: Path, draws: int) -> None:
+    """The same, with the labels shuffled."""
+    for size in (8, 20):
+        found = [
+            each.ratio or 1
+            for *_, trials in _pairs(paintings, size, draws, True)
+            for t in trials
+            for each, _ in t
+        ]
+        beyond = np.mean(np.abs(np.log(found)) >= np.log(THRESHOLD))
+        print(
+            f"Shuffled, {size} + {size}: {beyond:.2%} of {len(found)} ratios are beyond {THRESHOLD}",
+            flush=True,
+        )
+
+
+def planted(paintings: Path, draws: int) -> None:
+    """Two comparative works of each of the five collections, labelled as autograph."""
+    named, alarms = [], []
+    for name, seed in ((name, seed) for name in FIVE for seed in range(draws)):
+        collection = study(paintings / name)
+        theirs = sorted({entry.work for entry in collection.references if entry.role == "comparative"})
+        wrong = set(np.random.default_rng(seed).choice(theirs, 2, replace=False))
+        entries = [replace(e, role="autograph") if e.work in wrong else e for e in collection.audited.entries]
+        doubtful = doubtful_works(recast(collection, entries, seed).calibrated[0]).works
+        named.append(len(doubtful & wrong))
+        alarms.append(len(doubtful - wrong))
+    print(
+        f"{5 * np.mean(named):.1f} of 10 named, with {np.mean(alarms):.1f} false alarms a study (at most {max(alarms)})"
+    )
+
+
+def coverage(paintings: Path, draws: int) -> None:
+    """How often an interval holds the mean score over reference sets, for whole works and for a ninth of each.
 
     Sets drawn from one collection share works, so their scores lie closer than those of fresh sets would,
     by the finite-population factor. Departures from the mean are stretched by it, which makes the test harder.
     """
-    by_file = defaultdict(list)
-    for subset in bench.subsets(size, size, sets):
-        for file, (judgement, _) in outcomes(subset, False).items():
-            by_file[file].append((judgement.score, judgement.low, judgement.high))
-    stretch = 1 / np.sqrt(1 - size / (len(bench.tiled.labels) / 2))
-    held, widths, ideals = [], [], []
-    for score, low, high in (np.transpose(rows) for rows in by_file.values() if len(rows) >= 4):
-        # A mean of few scores also lies nearer to each of them than the true mean does.
-        departure = (score - score.mean()) * stretch * np.sqrt(len(score) / (len(score) - 1))
-        target = np.clip(score - departure, 0, 1)
-        held += list((low <= target) & (target <= high))
-        widths.append(np.mean(high - low))
-        ideals.append(3.92 * np.sqrt(np.mean(departure**2)))
-    return float(np.mean(held)), float(np.mean(widths) / np.mean(ideals))
-
-
-def heads(bench: Bench) -> list[Outcome]:
-    """Three head-sized regions at random places in each autograph work."""
-    rng, entries = np.random.default_rng(0), []
-    for entry in bench.audited.entries:
-        width, height = bench.audited.photographs[entry.file].size
-        side = round(HEAD * np.sqrt(width * height))
-        boxes = [
-            Box(int(rng.integers(width - side)), int(rng.integers(height - side)), side, side)
-            for _ in range(3)
-        ]
-        entries.append(
-            replace(
-                entry, regions={f"head {n}": box for n, box in enumerate(boxes) if entry.role == "autograph"}
-            )
+    for size in (5, 20):
+        held = defaultdict(list)
+        for name in FIVE:
+            collection, found = study(paintings / name), defaultdict(list)
+            sides = {role: [] for role in ("autograph", "comparative")}
+            for entry in collection.references:
+                width, height = collection.audited.photographs[entry.file].size
+                ninth = Outline.of(Box(width // 3, height // 4, width // 3, height // 3))
+                sides[entry.role].append(replace(entry, regions={"ninth": ninth}))
+            sample = {entry.file for entry in collection.references[::3]}
+            for seed in range(draws):
+                entries = [
+                    e
+                    for e in draw(sides, dict.fromkeys(sides, size), seed)
+                    if e.is_reference or e.file in sample
+                ]
+                calibration, queries = recast(
+                    collection, entries, seed, False, halves=True, maps=True
+                ).calibrated
+                for file, region in (
+                    (e.file, r) for e in entries if not e.is_reference for r in ("", "ninth")
+                ):
+                    if (
+                        file in queries
+                        and (each := calibration.judge(queries[file], region)).score is not None
+                    ):
+                        found[file, region].append((each.score, each.low, each.high))
+            stretch = 1 / np.sqrt(1 - size / len(sides["autograph"]))
+            for (_, region), rows in found.items():
+                if len(rows) >= 3:
+                    score, low, high = np.transpose(rows)
+                    # A mean of few scores also lies nearer to each of them than the true mean does.
+                    departure = (score - score.mean()) * stretch * np.sqrt(len(score) / (len(score) - 1))
+                    target = np.clip(score - departure, 0, 1)
+                    held[region] += list((low <= target) & (target <= high))
+        print(
+            f"{size} + {size}: held for {np.mean(held['']):.1%} of works, {np.mean(held['ninth']):.1%} of ninths",
+            flush=True,
         )
-    panel, subjects = bench.recast(entries, bench.audited.study.seed).panel()
-    return [
-        (panel.judge(subjects[e.file], region), True)
-        for e in entries
-        if e.file in subjects
-        for region in e.regions
-    ]
-
-
-def shuffled(bench: Bench, seed: int) -> list[Outcome]:
-    references = bench.audited.references
-    others = [references[index] for index in np.random.default_rng(seed).permutation(len(references))]
-    entries = [
-        replace(entry, artist=other.artist, role=other.role)
-        for entry, other in zip(references, others, strict=True)
-    ]
-    return list(outcomes(bench.recast(entries, seed), True).values())
-
-
-def coverage_line(figures: Sequence[tuple[float, float]]) -> str:
-    held, width = np.mean(figures, axis=0)
-    return f"{held:.1%} held, {width:.2f} times the ideal width"
-
-
-def measure(row: str, bench: Bench, sets: int) -> list:
-    kind, _, sizes = row.partition("-")
-    if kind == "coverage":
-        return [coverage(bench, int(sizes), sets)]
-    if kind == "trained":
-        subsets = bench.subsets(*map(int, sizes.split("+")), sets)
-        return [outcome for subset in subsets for outcome in outcomes(subset, False).values()]
-    if kind == "shuffled":
-        return [outcome for seed in range(3) for outcome in shuffled(bench, seed)]
-    return heads(bench) if kind == "heads" else list(outcomes(bench, True).values())
-
-
-def report(row: str, benches: Sequence[Bench], sets: int) -> None:
-    line, pooled = coverage_line if row.startswith("coverage") else tally, []
-    for bench in benches:
-        found = measure(row, bench, sets)
-        pooled += found
-        print(f"{row} {Path(bench.audited.study.collection).name}: {line(found)}", flush=True)
-    print(f"{row} all: {line(pooled)}", flush=True)
 
 
 def main() -> None:
-    rows = ["verdicts", "heads", "shuffled", "coverage-5", "coverage-20"]
-    rows += ["trained-4+2", "trained-4+20", "trained-8+8", "trained-20+20"]
-    arguments = parser(__doc__)
-    arguments.add_argument("collections", nargs="+", type=Path)
-    arguments.add_argument("--method", default=DEFAULT_METHOD)
-    arguments.add_argument("--row", action="append", dest="rows", choices=rows)
-    arguments.add_argument("--sets", type=int, default=16, help="random reference sets of each size")
+    rows = {
+        row.__name__: row for row in (verdicts, copies, strangers, twice, ratios, shuffled, planted, coverage)
+    }
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("paintings", type=Path)
+    arguments.add_argument("rows", nargs="+", choices=rows)
+    arguments.add_argument("--draws", type=int, default=10)
     options = arguments.parse_args()
-    benches = [open_bench(collection, options.method, options) for collection in options.collections]
-    for row in options.rows or rows:
-        report(row, benches, options.sets)
+    for row in options.rows:
+        rows[row](options.paintings, options.draws)
 
 
 if __name__ == "__main__":

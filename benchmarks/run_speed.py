@@ -1,13 +1,16 @@
 """Whole commands, timed as a user starts them, with the Prefect server already up.
 
-python -m benchmarks.run_speed study COLLECTION    against the backbones' bare forward passes
+python -m benchmarks.run_speed study COLLECTION    cold, unchanged, with a work added, and `score`
 python -m benchmarks.run_speed many                1,000 simulated photographs against 100
 python -m benchmarks.run_speed commands            every command, and the same from Python
 python -m benchmarks.run_speed methods             every method
 python -m benchmarks.run_speed giant               one 20,000 × 15,000 TIFF; give --store s3://BUCKET
+
+PINXIT_COMMAND can name another release's `pinxit`, to time beside this one's.
 """
 
 import argparse
+import os
 import shutil
 import sys
 import tempfile
@@ -16,18 +19,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter, sleep
 
-import numpy as np
 import psutil
 import pyvips
 from PIL import Image
 from pinxit.deployments.server import prefect_server
 
-from benchmarks.bench import first_artist
 from pinxit.demo.painter import paint
-from pinxit.methods.dense_probe.features import dense_features
-from pinxit.methods.dense_probe.method import details_at
 from pinxit.methods.registry import METHODS
-from pinxit.report.page import render_report
 from pinxit.results import open_run
 from pinxit.storage.addresses import open_store
 from pinxit.storage.store import concurrently
@@ -63,7 +61,9 @@ def timed(title: str, *command: object) -> Cost:
 
 
 def pinxit(title: str, *arguments: object) -> Cost:
-    return timed(title, Path(sys.executable).with_name("pinxit"), *arguments)
+    return timed(
+        title, os.environ.get("PINXIT_COMMAND") or Path(sys.executable).with_name("pinxit"), *arguments
+    )
 
 
 def python(module: str, function: str, *arguments: object) -> Cost:
@@ -91,53 +91,36 @@ def painted(folder: Path, count: int, size: tuple[int, int], enlarged: int = 1) 
     return folder
 
 
-def forward_seconds(results: str) -> float:
-    """The networks alone, on noise in the shapes of a run's photographs, one after another, after a warm-up."""
-    record, spent = open_run(results).record, []
-    photographs = list(record.photographs.values())
-    details = details_at(record.methods["dense-probe"].scale)
-    for photograph in [photographs[0], *photographs]:
-        shape = *(n // 8 for n in photograph.size[::-1]), 3
-        pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
-        started = perf_counter()
-        dense_features(pixels, details, (12, 12), "")
-        spent.append(perf_counter() - started)
-    return sum(spent[1:])
-
-
 def study(folder: Path, options: argparse.Namespace) -> None:
     collection = shutil.copytree(options.collection, folder / "study", copy_function=shutil.copyfile)
     collection.chmod(0o755)
     address, out = placed(collection, options.store)
-    run = "run", address, "--artist", first_artist(collection), "--out", out
-    cold = pinxit("cold", *run)
-    print(open_run(out).record.timings)
-    unchanged, forward = pinxit("nothing changed", *run), forward_seconds(out)
-    first, *rest = painted(folder / "added", 4, (1100, 900)).rglob("*.jpg")
-    open_store(address).write(first.name, first.read_bytes())
-    one_more = pinxit("one questioned work added", *run)
-    for file in rest:
+    *asked, added = painted(folder / "added", 5, (900, 700)).rglob("*.jpg")
+    for file in asked:
         open_store(address).write(file.name, file.read_bytes())
-    pinxit("four more", *run)
-    started = perf_counter()
-    size = len(render_report(open_run(out)))
-    print(f"report: {perf_counter() - started:.1f} s, {size / 1e6:.1f} MB")
-    print(f"bare forward passes: {forward:.1f} s; cold is {cold.seconds / forward:.2f} times that")
-    print(
-        f"of a cold run: unchanged {unchanged.seconds / cold.seconds:.0%}, "
-        f"one added {one_more.seconds / cold.seconds:.0%}"
-    )
+    artist = (collection / "works.csv").read_text("utf-8-sig").splitlines()[1].split(",")[1]
+    run = "run", address, "--artist", artist, "--out", out
+    pinxit("cold", *run)
+    print(open_run(out).record.timings)
+    pinxit("nothing changed", *run)
+    pinxit("score, one photograph", "score", out, added)
+    open_store(address).write(added.name, added.read_bytes())
+    pinxit("one questioned work added", *run)
+    print(open_run(out).record.timings)
 
 
 def many(folder: Path, options: argparse.Namespace) -> None:
     costs = []
-    for count in (100, 1000):
+    for count in (options.works // 10, options.works):
         address, out = placed(painted(folder / str(count), count, (288, 240)), options.store)
         run = "run", address, "--artist", HANDS[0], "--out", out
         costs.append(pinxit(f"{count} photographs", *run))
         print(open_run(out).record.timings)
         pinxit("nothing changed", *run)
         pinxit("score", "score", out, f"{address}/questioned/{count}.jpg")
+        Image.fromarray(paint(count + 1, HANDS[0], (288, 240))).save(added := folder / "added.jpg")
+        open_store(address).write(f"{HANDS[0]}/added.jpg", added.read_bytes())
+        pinxit("one reference work added", *run)
     print(
         f"{costs[1].seconds / costs[0].seconds:.1f} times the time, "
         f"{costs[1].megabytes / costs[0].megabytes:.2f} times the memory"
@@ -190,6 +173,7 @@ def main() -> None:
     parser.add_argument("--size", choices=SIZES, default="small", help="of photographs: 500 or 4,000 px")
     parser.add_argument("--store", default="", help="an empty s3:// prefix, to work there instead of on disk")
     parser.add_argument("--keep", type=Path, help="an empty folder to work in, which is left to look at")
+    parser.add_argument("--works", type=int, default=1000, help="for `many`")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, prefect_server():
         rows[options.row](options.keep or Path(folder), options)

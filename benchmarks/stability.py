@@ -1,146 +1,208 @@
-"""How far held-out scores move when a photograph is altered, and whether the map finds a pasted-in quarter.
+"""Held-out works of the five collections as other photographers would give them, and with parts pasted in.
 
-python -m benchmarks.stability COLLECTION... [--method NAME]
+python -m benchmarks.stability PAINTINGS photographs|maps [--works N]
 """
 
-from collections.abc import Callable
+import argparse
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 
-from benchmarks.bench import Bench, open_bench, parser
-from pinxit.audit.leakage import LeakageGroup
-from pinxit.cache.stage import in_threads
-from pinxit.catalogue.entries import Catalogue, Entry
+from benchmarks.bench import FIVE, Trial, patches, recast
+from benchmarks.features import FOLDER, beside, tiled
+from benchmarks.surrounds import barred, framed, snapped
+from pinxit.catalogue.entries import Entry
+from pinxit.evidence.judgement import Query
 from pinxit.evidence.metrics import auc
-from pinxit.evidence.predictions import WHOLE, Predictions, inside
-from pinxit.evidence.splits import Split
-from pinxit.geometry import Box
-from pinxit.methods.registry import DEFAULT_METHOD
+from pinxit.evidence.parts import compare_part, find_areas
+from pinxit.evidence.splits import Split, scorer
+from pinxit.geometry import Box, Outline
+from pinxit.photographs.alterations import ALTERATIONS
 from pinxit.photographs.decode import decode
-from pinxit.stages.ingest import Collection, plan_ingest
-from pinxit.stages.predict import plan_predictions
-from pinxit.stages.tile import choose_views, plan_tiles
-from pinxit.stages.train import plan_training
-from pinxit.storage.addresses import open_store
+from pinxit.stages.tile import TiledCollection
 
-ALTERED, PASTED = 10, 20  # works of a collection
-CAST = 1.05, 1.0, 0.95  # of red, green and blue
-ALTERATIONS: dict[str, Callable[[Image.Image, Path], None]] = {
-    "JPEG 75": lambda image, path: image.save(path, "JPEG", quality=75),
-    "shrunk by a fifth": lambda image, path: _png(
-        image.resize([round(0.8 * n) for n in image.size], Image.Resampling.LANCZOS), path
+
+def _toned(image: Image.Image, gains: np.ndarray, gamma: float) -> Image.Image:
+    return Image.fromarray(
+        (255 * (np.asarray(image) / 255) ** gamma * gains).clip(0, 255).round().astype(np.uint8)
+    )
+
+
+CHANGES = {
+    "framed": lambda image, rng: framed(image, rng)[0],
+    "barred": lambda image, rng: barred(image, rng)[0],
+    "snapped": lambda image, rng: snapped(image, rng)[0],
+    "yellowed": lambda image, rng: _toned(
+        image, rng.uniform([0.92, 0.82, 0.55], [1, 0.95, 0.8]), rng.uniform(1, 1.1)
     ),
-    "colour cast": lambda image, path: _png(
-        Image.fromarray(np.rint(np.asarray(image) * CAST).clip(0, 255).astype(np.uint8)), path
-    ),
+    "brightened": lambda image, rng: _toned(image, rng.uniform(1.05, 1.25), rng.uniform(0.8, 1)),
 }
 
 
-def _png(image: Image.Image, path: Path) -> None:
-    image.save(path, "PNG", compress_level=1)
-
-
-def picture(bench: Bench, entry: Entry, size: tuple[int, int] | None = None) -> Image.Image:
-    size = size or bench.audited.photographs[entry.file].size
+def picture(study: TiledCollection, entry: Entry, size: tuple[int, int] | None = None) -> Image.Image:
+    size = size or study.audited.photographs[entry.file].size
     return Image.fromarray(
-        decode(Path(bench.audited.study.collection, entry.key), entry.file, None, size)[..., :3]
+        decode(Path(study.audited.study.collection, entry.key), entry.file, None, size)[..., :3]
     )
 
 
-def read_folder(bench: Bench, folder: Path, group: dict[str, frozenset[str]]) -> dict[str, Predictions]:
-    """Score each file in the folder by a model that saw none of the works that it was made from."""
-    entries, store = [Entry(file, file, file, "", "questioned") for file in group], open_store(str(folder))
-    study, ledger, known = bench.audited.study, bench.audited.ledger, bench.tiled
-    ingested = in_threads(
-        plan_ingest(Collection(study, ledger, store, store.list(), Catalogue("", tuple(entries))))
-    )
-    groups = {file: LeakageGroup(works) for file, works in group.items()}
-    audited = replace(bench.audited, store=store, photographs=ingested.photographs, groups=groups)
-    tiled = in_threads(plan_tiles(choose_views(known.method, audited, known.machine, known.scale, entries)))
-    splits = [Split(" ".join(sorted(works)), "without", works, study.seed) for works in set(group.values())]
-    return in_threads(plan_predictions(tiled, in_threads(plan_training(known, splits)))).predictions
+def shown(study: TiledCollection, images: dict[str, Image.Image]) -> TiledCollection:
+    """The study, with these pictures as the questioned works `altered/NAME`."""
+    (folder := FOLDER / "altered").mkdir(exist_ok=True)
+    for name, image in images.items():
+        image.save(folder / name, "PNG", compress_level=1)
+    return beside(study, folder, list(images))
 
 
-def movements(bench: Bench, folder: Path) -> dict[str, float]:
-    """The mean change in score under each alteration, as a share of the gap between the two sides' means."""
-    references, predictions = bench.tiled.references, bench.predicted().predictions
-    sides = [
-        [predictions[e.file].score() for e in references if e.role == role]
-        for role in ("autograph", "comparative")
-    ]
-    chosen = [
-        references[index]
-        for index in np.random.default_rng(0).choice(len(references), ALTERED, replace=False)
-    ]
-    moved = {}
-    for name, alter in ALTERATIONS.items():
-        files = {f"{name} {number}": entry for number, entry in enumerate(chosen)}
-        for file, entry in files.items():
-            alter(picture(bench, entry), folder / file)
-        altered = read_folder(bench, folder, {file: frozenset([entry.work]) for file, entry in files.items()})
-        changes = [
-            abs(predictions.score() - predictions[files[file].file].score())
-            for file, predictions in altered.items()
-        ]
-        moved[name] = float(np.mean(changes) / (np.mean(sides[0]) - np.mean(sides[1])))
-    return moved
+def asked(
+    trial: Trial, more: TiledCollection, file: str, group: frozenset[str], survive: bool = False
+) -> Query:
+    tile = more.tiles[file]
+    predictions = trial.predict(tile, group, [*map(tile.altered, ALTERATIONS)] if survive else ())
+    return Query(file, predictions, group, misfit=more.audited.misfits.get(file))
 
 
-def quarter(bench: Bench, folder: Path, donor_role: str) -> float:
-    """The map's AUC for finding a quarter taken from another work. The model saw neither work."""
-    rng, references = np.random.default_rng(0), bench.tiled.references
-    hosts = [entry for entry in references if entry.role == "autograph"]
-    group, corners = {}, {}
-    for number, index in enumerate(rng.choice(len(hosts), PASTED, replace=False)):
-        host, file = hosts[index], f"{donor_role} quarter {number}"
-        donors = [entry for entry in references if entry.role == donor_role and entry.work != host.work]
-        donor, image = donors[rng.integers(len(donors))], picture(bench, host)
-        group[file], corners[file] = frozenset([host.work, donor.work]), (number % 2, number // 2 % 2)
-        box = _quarter(image.size, corners[file])
-        part = picture(bench, donor, image.size).crop(
-            (box.left, box.top, box.left + box.width, box.top + box.height)
-        )
-        image.paste(part, box[:2])
-        _png(image, folder / file)
-    predictions = read_folder(bench, folder, group)
-    pasted = {
-        file: inside(np.array(r.boxes), _quarter(r.parts[WHOLE].box.size, corners[file]))
-        for file, r in predictions.items()
-    }
-    return float(
-        np.mean([auc(~pasted[file], predictions.probabilities) for file, predictions in predictions.items()])
-    )
-
-
-def _quarter(size: tuple[int, int], corner: tuple[int, int]) -> Box:
-    width, height = size[0] // 2, size[1] // 2
-    return Box(corner[0] * width, corner[1] * height, width, height)
-
-
-def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("collections", nargs="+", type=Path)
-    arguments.add_argument("--method", default=DEFAULT_METHOD)
-    options = arguments.parse_args()
-    rows = []
-    for collection in options.collections:
-        bench, folder = (
-            open_bench(collection, options.method, options),
-            options.cache / "altered" / collection.name,
-        )
-        folder.mkdir(parents=True, exist_ok=True)
-        rows.append(
-            movements(bench, folder)
-            | {f"{role} quarter": quarter(bench, folder, role) for role in ("comparative", "autograph")}
-        )
+def photographs(paintings: Path, works: int) -> None:
+    """The clean photograph is put to the test of survival. The changed ones are not, which flatters `kept` alone."""
+    total = Counter()
+    for name in FIVE:
+        study, rng = tiled(paintings / name), np.random.default_rng(0)
+        calibration, queries = (trial := recast(study, study.audited.entries)).calibrated
+        scores = {
+            role: [queries[e.file].predictions.score() for e in study.references if e.role == role]
+            for role in ("autograph", "comparative")
+        }
+        gap, moves = np.mean(scores["autograph"]) - np.mean(scores["comparative"]), defaultdict(list)
+        for number, index in enumerate(rng.choice(len(study.references), works, replace=False)):
+            entry, clean = study.references[index], picture(study, study.references[index])
+            group = study.audited.groups[entry.file].works
+            before = calibration.judge(queries[entry.file])
+            if before.verdict != "inconclusive":
+                total["survived"] += (
+                    calibration.judge(asked(trial, study, entry.file, group, True)).verdict == before.verdict
+                )
+            total.update(clean=1, decided=before.verdict != "inconclusive")
+            changed = {f"{name}-{number}-{kind}": change(clean, rng) for kind, change in CHANGES.items()}
+            more = shown(study, changed)
+            for kind, file in zip(CHANGES, (f"altered/{file}" for file in changed), strict=True):
+                after = calibration.judge(asked(trial, more, file, group)) if file in more.tiles else None
+                verdict = after.verdict if after else "inconclusive"
+                if after and file not in more.audited.misfits:
+                    moves[kind].append(abs(after.score - before.score) / gap)
+                total.update(changed=1, new=verdict not in (before.verdict, "inconclusive"))
+                if before.verdict != "inconclusive":
+                    total.update(
+                        {
+                            "to keep": 1,
+                            "kept": verdict == before.verdict,
+                            f"kept {kind}": verdict == before.verdict,
+                        }
+                    )
         print(
-            collection.name, ", ".join(f"{name} {value:.3f}" for name, value in rows[-1].items()), flush=True
+            name,
+            "mean moves:",
+            ", ".join(f"{kind} {np.mean(each):.3f}" for kind, each in moves.items()),
+            dict(total),
+            flush=True,
         )
-    print("mean", ", ".join(f"{name} {np.mean([row[name] for row in rows]):.3f}" for name in rows[0]))
+    print(
+        f"Of {total['changed']} changed photographs, {total['new'] / total['changed']:.1%} get a new verdict.",
+        f"{total['kept'] / total['to keep']:.0%} of verdicts are kept.",
+        f"{total['survived']} of {total['decided']} clean verdicts survive.",
+    )
+
+
+def pasted(host: Image.Image, donor: Image.Image, box: Box) -> Image.Image:
+    """With the donor's part given the colours of what it covers, and its edge blended."""
+    ours, theirs = (np.asarray(image, np.float32) for image in (host, donor))
+    (mean, spread), (own_mean, own_spread) = (
+        (each[box.slices].mean(axis=(0, 1)), each[box.slices].std(axis=(0, 1)) + 1) for each in (ours, theirs)
+    )
+    mask = cv2.GaussianBlur(Outline.of(box).mask(host.size).astype(np.float32), (0, 0), min(host.size) / 100)[
+        ..., None
+    ]
+    matched = (theirs - own_mean) * spread / own_spread + mean
+    return Image.fromarray((mask * matched + (1 - mask) * ours).clip(0, 255).round().astype(np.uint8))
+
+
+def _somewhere(size: tuple[int, int], share: int, rng: np.random.Generator) -> Box:
+    width, height = size[0] // share, size[1] // share
+    return Box(int(rng.integers(size[0] - width)), int(rng.integers(size[1] - height)), width, height)
+
+
+def maps(paintings: Path, works: int) -> None:
+    """Parts are pasted into autograph works, and judged by a model that saw neither work."""
+    for name in (*FIVE, "portraits"):
+        study, rng, found = tiled(paintings / name), np.random.default_rng(0), defaultdict(list)
+        sides = {
+            role: [e for e in study.references if e.role == role] for role in ("autograph", "comparative")
+        }
+        made, images = {}, {}
+        for number, index in enumerate(rng.permutation(len(sides["autograph"]))[:works]):
+            host = sides["autograph"][index]
+            for role, share in (("comparative", 2), ("comparative", 3), ("autograph", 3)):
+                donor, image = (
+                    rng.choice([e for e in sides[role] if e.work != host.work]),
+                    picture(study, host),
+                )
+                box, file = _somewhere(image.size, share, rng), f"{name}-{number}-{role}-{share}"
+                images[file] = pasted(image, picture(study, donor, image.size), box)
+                made[f"altered/{file}"] = role, share, box, frozenset([host.work, donor.work])
+        more = shown(study, images)
+        entries = [
+            replace(
+                e, regions={"part": Outline.of(_somewhere(study.audited.photographs[e.file].size, 3, rng))}
+            )
+            for e in study.audited.entries
+        ]
+        trial = recast(study, entries, levelled=False, maps=True)
+        trial.splits += [Split(file, "without", each[3], 0) for file, each in made.items()]
+        calibration, queries = trial.calibrated
+        references = calibration.references
+        for work in references.photographs:  # so that a part is compared with like passages, and not by name
+            work[0] = replace(work[0], parts={"": work[0].parts[""]})
+
+        def mapped(tile, group: frozenset[str], trial: Trial = trial) -> tuple[np.ndarray, np.ndarray]:
+            tiles, model = patches(tile, True), trial.models[scorer(trial.splits, group).name]
+            return tiles.boxes, trial.tiled.method.predict(model, tiles).patches
+
+        for file, (role, share, box, group) in made.items():
+            tile = more.tiles[file] = replace(
+                more.tiles[file], entry=replace(more.tiles[file].entry, regions={"part": Outline.of(box)})
+            )
+            if share == 3:
+                part = compare_part(references, asked(trial, more, file, group), "part")
+                found[f"a ninth from an{'other' if role == 'autograph' else 'y'} {role} work differs"].append(
+                    bool(part and part.differs)
+                )
+            else:
+                boxes, probabilities = mapped(tile, group)
+                if (inside := tile.regions["part"].covers(boxes) >= 0.5).any():
+                    found["AUC for a quarter"].append(auc(~inside, probabilities))
+        for entry in study.references:
+            query, tile = queries[entry.file], trial.tiled.tiles[entry.file]
+            part = compare_part(references, query, "part")
+            found["an untouched ninth differs"].append(bool(part and part.differs))
+            found["untouched works with an area"].append(bool(find_areas(references, query)))
+            boxes, probabilities = mapped(tile, query.group)
+            centres = (boxes[:, :2] + boxes[:, 2:] / 2) / tile.view.size
+            if (rim := (np.abs(centres - 0.5) > 5 / 12).any(axis=1)).any() and not rim.all():
+                found[f"rim less interior, {entry.role}"].append(
+                    probabilities[rim].mean() - probabilities[~rim].mean()
+                )
+        print(
+            f"{name}:", "; ".join(f"{row} {np.mean(values):.3f}" for row, values in found.items()), flush=True
+        )
 
 
 if __name__ == "__main__":
-    main()
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("paintings", type=Path)
+    arguments.add_argument("row", choices=["photographs", "maps"])
+    arguments.add_argument("--works", type=int, default=10, help="of each collection")
+    options = arguments.parse_args()
+    {"photographs": photographs, "maps": maps}[options.row](options.paintings, options.works)

@@ -14,15 +14,19 @@ from numpy.typing import NDArray
 
 from pinxit.cache.step import adapter
 from pinxit.errors import BadInput
+from pinxit.evidence.predictions import Predictions
 from pinxit.runs.files import NotInRun, RunFiles, damaged
 from pinxit.runs.manifest import Manifest
-from pinxit.runs.migrations import FORMAT, migrated
+from pinxit.runs.migrations import FORMAT, grounds_from_1, migrated, predictions_from_1
+from pinxit.runs.tables import PARTS, SCORES, SURVIVAL, Area, Explanations
 from pinxit.stages.ingest import read_preview
 from pinxit.stages.passages import Passage
+from pinxit.stages.predict import read_predictions
 from pinxit.storage.addresses import Address, open_store
 from pinxit.storage.pointers import LATEST, RUNS, read_pointer, write_pointer
-from pinxit.storage.store import Store
+from pinxit.storage.store import Store, concurrently
 from pinxit.wording.names import file_slug
+from pinxit.wording.verdicts import Grounds
 
 T = TypeVar("T")
 RECORD, KEPT = "run.json", "kept"
@@ -95,7 +99,55 @@ class Run:
 
     @cached_property
     def scores(self) -> pl.DataFrame:
-        return self.parsed("scores.parquet", pl.read_parquet)
+        """As in scores.csv. Format 1 has no likelihood ratios."""
+        return pl.concat(
+            [pl.DataFrame(schema=SCORES), self.parsed("scores.parquet", pl.read_parquet)], how="diagonal"
+        )
+
+    def _since_format_2(self, key: str, parse: Callable[[bytes], T], empty: T) -> T:
+        return empty if self.record.format == 1 else self.parsed(key, parse)
+
+    @cached_property
+    def parts(self) -> pl.DataFrame:
+        """As in parts.csv: each region against the rest of its picture."""
+        return self._since_format_2("parts.parquet", pl.read_parquet, pl.DataFrame(schema=PARTS))
+
+    @cached_property
+    def survival(self) -> pl.DataFrame:
+        """Each questioned work's and control's scores, as other photographers might have given it."""
+        return self._since_format_2("survival.parquet", pl.read_parquet, pl.DataFrame(schema=SURVIVAL))
+
+    @cached_property
+    def _explanations(self) -> Explanations:
+        return self._since_format_2("explanations.json", adapter(Explanations).validate_json, Explanations())
+
+    @property
+    def areas(self) -> list[Area]:
+        """The passages that stand out, in questioned works and controls that have no regions."""
+        return self._explanations.areas
+
+    @cached_property
+    def grounds(self) -> dict[tuple[str, str, str], Grounds]:
+        """Each row's note, in its parts, by file, method and region."""
+        if (record := self.record).format > 1:
+            return {(file, method, region): said for file, method, region, said in self._explanations.grounds}
+        return {
+            (row["file"], row["method"], row["region"]): grounds_from_1(
+                row, record.catalogue.artist, record.methods[row["method"]].alternative
+            )
+            for row in self.scores.to_dicts()
+        }
+
+    def held_out(self, method: str) -> dict[str, Predictions]:
+        """Each reference photograph's predictions, by file."""
+
+        def read(key: str) -> Predictions:
+            if self.record.format == 1:
+                return self.parsed(f"{KEPT}/{key}.json", lambda data: predictions_from_1(json.loads(data)))
+            return read_predictions(self.kept, key)
+
+        keys = self.record.methods[method].readings
+        return dict(zip(keys, concurrently(read, keys.values()), strict=True))
 
     @cached_property
     def patches(self) -> pl.DataFrame:

@@ -10,28 +10,31 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import polars as pl
 from pydantic_core import to_json
 
 from pinxit.audit.leakage import join_works
+from pinxit.audit.likeness import Pair, keypoint_matches
 from pinxit.cache.machine import Machine, inspect_machine
 from pinxit.cache.stage import Ledger, Stage, in_threads
-from pinxit.cache.step import adapter
 from pinxit.catalogue.entries import Catalogue, Entry
 from pinxit.catalogue.files import is_photograph
+from pinxit.catalogue.regions import read_regions
 from pinxit.errors import BadInput
-from pinxit.evidence.predictions import Predictions
 from pinxit.evidence.splits import FINAL
 from pinxit.methods.method import Method
+from pinxit.methods.registry import DEFAULT_METHOD
 from pinxit.results import Run, as_csv, as_parquet, open_run
-from pinxit.stages.aggregate import MethodResult, assess, disagreements
+from pinxit.runs.export import is_export, open_export
+from pinxit.runs.tables import TABLES
+from pinxit.stages.aggregate import disagreements, tabulate
 from pinxit.stages.audit import AuditedCollection, audit
 from pinxit.stages.canary import Canary
 from pinxit.stages.draw import plan_heatmaps
 from pinxit.stages.duplicates import find_pairs
-from pinxit.stages.ingest import SIGNATURE, Collection, plan_ingest
+from pinxit.stages.ingest import SIGNATURE, Collection, plan_ingest, read_signature
 from pinxit.stages.predict import plan_predictions
 from pinxit.stages.tile import choose_views, plan_tiles
 from pinxit.stages.train import Models
@@ -47,6 +50,8 @@ class Scored:
     patches: pl.DataFrame
     findings: list[Finding]
     heatmaps: dict[str, bytes]  # PNG files, by their path under a run
+    parts: pl.DataFrame  # as in parts.csv
+    survival: pl.DataFrame
 
     def save(self, address: Address) -> str:
         """Write the tables, findings and heatmaps in a new folder under `address`, and give its address."""
@@ -55,21 +60,24 @@ class Scored:
             **self.heatmaps,
             "findings.json": to_json(self.findings, indent=2),
             "patches.parquet": as_parquet(self.patches),
-            "scores.csv": as_csv(self.scores),
+            **{f"{name}.csv": as_csv(getattr(self, name)) for name in ("scores", "parts", "survival")},
         }
         concurrently(lambda key: store.write(key, files[key]), files)
         return store.address
 
 
 def score(
-    results: Address, images: Address | Sequence[Address], height_cm: float | None = None, weights: str = ""
+    results: Address,
+    images: Address | Sequence[Address],
+    height_cm: float | None = None,
+    weights: str = "",
+    regions: Address = "",
 ) -> Scored:
-    """Put photographs or folders of them, each a path or an s3:// address, to every method of a run.
+    """Put photographs or folders of them, each a path or an s3:// address, to every method of a run or an export.
 
     `height_cm` is the painting's, for a study at a physical scale. `weights` is a folder of pretrained
-    weights, where they no longer lie where the run found them.
+    weights, where they no longer lie where the run found them. `regions` is a sheet like a collection's regions.csv.
     """
-    run = open_run(results)
     addresses = [
         os.fspath(image) for image in ([images] if isinstance(images, str | os.PathLike) else images)
     ]
@@ -77,11 +85,17 @@ def score(
         raise BadInput("Give at least one photograph to score.")
     if height_cm is not None and not 0 < height_cm < 1e5:
         raise BadInput(f"A height of {height_cm} cm is not a painting's.")
-    methods = run.record.settings.chosen
-    methods = [replace(m, weights=weights) if weights and hasattr(m, "weights") else m for m in methods]  # type: ignore[call-arg]
     with tempfile.TemporaryDirectory(prefix="pinxit-") as folder:
+        is_exported = is_export(address := os.fspath(results))
+        run = open_export(address, Path(folder, "study")) if is_exported else open_run(results)
+        methods = run.record.settings.chosen
+        methods = [replace(m, weights=weights) if weights and hasattr(m, "weights") else m for m in methods]  # type: ignore[call-arg]
         collection, ledger = open_store(f"{folder}/photographs"), Ledger(open_store(f"{folder}/cache"))
-        audited = _audit(run, _gather(run, addresses, collection, height_cm), collection, ledger)
+        entries = _gather(run, addresses, collection, height_cm)
+        if regions:
+            drawn_on = read_regions(regions, [entry.file for entry in entries])
+            entries = [replace(entry, **vars(drawn_on[entry.file])) for entry in entries]
+        audited = _audit(run, entries, collection, ledger, is_exported)
         new, assessments = [entry for entry in audited.entries if not entry.is_reference], []
         heatmaps: dict[str, bytes] = {}
         findings = [
@@ -92,18 +106,12 @@ def score(
             _require_unchanged(run, method, machine, ledger)
             tiled = in_threads(plan_tiles(choose_views(method, audited, machine, stored.scale, new)))
             predicted = in_threads(plan_predictions(tiled, Models(run.kept, stored.splits, stored.models)))
-            held_out = concurrently(
-                lambda key: adapter(Predictions).validate_json(run.kept.read(f"{key}.json")),
-                stored.readings.values(),
-            )
-            assessments.append(found := assess(predicted, dict(zip(stored.readings, held_out, strict=True))))
+            assessments.append(found := tabulate(predicted, run.held_out(method.name), stored.withheld))
             findings += [*tiled.findings, *found.findings]
-            drawn = in_threads(
-                plan_heatmaps(MethodResult(**vars(found), predicted=predicted, metrics={}, heatmaps={}))
-            )
+            drawn = in_threads(plan_heatmaps(found))
             heatmaps |= {key: ledger.cache.read(at) for key, at in drawn.heatmaps.items()}
-    scores, patches = pl.concat(a.scores for a in assessments), pl.concat(a.patches for a in assessments)
-    return Scored(ledger.id, scores, patches, findings + disagreements(scores), heatmaps)
+    tables = {name: pl.concat(getattr(each, name) for each in assessments) for name in TABLES}
+    return Scored(ledger.id, findings=findings + disagreements(tables["scores"]), heatmaps=heatmaps, **tables)
 
 
 def _photographs_at(address: str) -> list[str]:
@@ -136,7 +144,7 @@ def _gather(run: Run, addresses: Sequence[str], collection: Store, height_cm: fl
     return entries
 
 
-def _audit(run: Run, new: list[Entry], store: Store, ledger: Ledger) -> AuditedCollection:
+def _audit(run: Run, new: list[Entry], store: Store, ledger: Ledger, is_exported: bool) -> AuditedCollection:
     """The new photographs, audited against the run's reference works."""
     catalogue = Catalogue(run.record.catalogue.artist, tuple(new))
     ingested = in_threads(
@@ -147,10 +155,17 @@ def _audit(run: Run, new: list[Entry], store: Store, ledger: Ledger) -> AuditedC
     references = [entry for entry in run.record.entries if entry.is_reference]
     ingested.photographs.update({entry.file: run.record.photographs[entry.file] for entry in references})
     keys = {file: photograph.key for file, photograph in ingested.photographs.items()}
-    concurrently(
-        lambda key: ledger.cache.copy(run.kept, key, key), [keys[e.file] + SIGNATURE for e in references]
-    )
-    pairs = find_pairs(keys, ledger, among=list(range(len(new))))
+    pairs = {(first, second): pair for first, second, pair in run.record.pairs}
+    if is_exported:
+        known = [read_signature(run.kept, keys[entry.file]) for entry in references]
+        pairs |= find_pairs({entry.file: keys[entry.file] for entry in new}, ledger)
+        for entry in new:
+            matches = keypoint_matches(read_signature(ledger.cache, keys[entry.file]), known)
+            pairs |= {(entry.file, references[index].file): Pair("same-composition") for index in matches}
+    else:
+        signatures = [keys[entry.file] + SIGNATURE for entry in references]
+        concurrently(lambda key: ledger.cache.copy(run.kept, key, key), signatures)
+        pairs |= find_pairs(keys, ledger, among=list(range(len(new))))
     entries, joined, _ = join_works(new + references, pairs)
     return audit(ingested, entries, pairs, joined)
 
@@ -158,6 +173,10 @@ def _audit(run: Run, new: list[Entry], store: Store, ledger: Ledger) -> AuditedC
 def _require_unchanged(run: Run, method: Method, machine: Machine, ledger: Ledger) -> None:
     """A model is only good with the features that it was fitted on."""
     stored = run.record.methods[method.name]
+    if machine.weights != stored.weights and run.record.format == 1 and method.name == DEFAULT_METHOD:
+        raise BadInput(
+            f"This run is from pinxit 0.1, whose {method.name} had other features. Run the study again."
+        )
     if machine.weights != stored.weights:
         raise BadInput(
             f"The pretrained weights of {method.name} are not those that this run used. "

@@ -7,12 +7,14 @@ from prefect.cache_policies import NO_CACHE
 from pinxit.cache.machine import inspect_machine
 from pinxit.methods.method import Method
 from pinxit.stages.audit import AuditedCollection
-from pinxit.stages.tile import TiledCollection, plan_tiles, view_study
+from pinxit.stages.tile import TiledCollection, plan_tiles, study_views
 
 inspect = task(name="inspect machine", cache_policy=NO_CACHE, persist_result=False)(inspect_machine)
 
 
 def tile(method: Method, photographs: AuditedCollection) -> TiledCollection:
     """A task for each photograph."""
-    machine = inspect.submit(method).result()  # submitted, so that it tells of where the tasks will run
-    return fan_out("tile", plan_tiles(view_study(method, photographs, machine)))
+    # Submitted, so that it tells of where the tasks will run.
+    return fan_out(
+        "tile", plan_tiles(study_views(method, photographs, lambda each: inspect.submit(each).result()))
+    )

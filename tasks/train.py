@@ -8,5 +8,5 @@ from pinxit.stages.train import Models, plan_training
 
 
 def train(tiles: TiledCollection, folds: list[Split]) -> Models:
-    """A task for each fold, on a GPU where there is one."""
+    """A task for each fold, on a GPU where there is one; or for each batch of folds, if they share their arithmetic."""
     return fan_out("train", plan_training(tiles, folds))

@@ -59,7 +59,7 @@ def cache(tmp_path):
 
 @pytest.fixture(autouse=True)
 def no_pause_between_tries(prefect_api, monkeypatch):
-    monkeypatch.setattr("pinxit.tasks.fan_out.run_step.retry_delay_seconds", 0)
+    monkeypatch.setattr("pinxit.tasks.fan_out.run_steps.retry_delay_seconds", 0)
 
 
 @pytest.fixture(scope="module")

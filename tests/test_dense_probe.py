@@ -4,35 +4,91 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
+from sklearn.linear_model import Ridge
 
 from pinxit.demo.painter import paint
 from pinxit.errors import BadInput
-from pinxit.methods.dense_probe.features import WIDTH
+from pinxit.methods.backbones import pretrained
+from pinxit.methods.dense_probe.cells import is_plain, stretched
 from pinxit.methods.dense_probe.method import DenseProbe
-from pinxit.methods.dense_probe.probe import fit_probe
+from pinxit.methods.dense_probe.probe import Whitening, leave_out_ridge
+from pinxit.methods.dense_probe.transformer import transformer
+from pinxit.methods.dense_probe.views import DETAIL, WIDTH
 from pinxit.methods.method import Picture
 from pinxit.methods.scale import Extent, Scale
 from pinxit.scoring import score
+from pinxit.training.device import device, precision
+from pinxit.training.examples import Example, PatchSet
 from studies import run_study
 from ways_of_saving import WAYS, greyed
 
 
+@pytest.mark.parametrize("shape", [(12, 40), (40, 12)])
+def test_leaving_works_out_in_closed_form_is_ridge_regression_without_them(shape):
+    points, positive = np.random.default_rng(0).normal(size=shape), np.arange(shape[0]) % 3 == 0
+    folds = [np.isin(np.arange(shape[0]), rows) for rows in ([0], [1, 3, 4], [])]
+    for fold, slope, intercept in zip(folds, *leave_out_ridge(points, positive, 0.5, folds), strict=True):
+        plain = Ridge(0.5).fit(points[~fold], 2 * positive[~fold] - 1).coef_
+        np.testing.assert_allclose(slope / np.linalg.norm(slope), plain / np.linalg.norm(plain), atol=1e-4)
+        alone = leave_out_ridge(points[~fold], positive[~fold], 0.5, [fold[~fold]])
+        np.testing.assert_allclose([*slope, intercept], [*alone[0][0], *alone[1]], atol=1e-6)
+
+
+def made_example(work, autograph, rng):
+    arrays = {
+        "mean": rng.normal(size=2 * WIDTH).astype(np.float32),
+        "departures": rng.normal(size=(4, 2 * WIDTH)),
+    }
+    contrasts = () if autograph else (f"rival {int(work) % 2}",)
+    return Example(PatchSet(np.zeros((0, 4)), np.zeros(0), arrays=arrays), work, autograph, contrasts)
+
+
+def test_nothing_of_a_held_out_work_reaches_its_model_though_folds_are_fitted_together():
+    rng, folds = np.random.default_rng(0), [frozenset("0"), frozenset("7")]
+    examples = [made_example(str(number), number < 5, rng) for number in range(10)]
+    before = DenseProbe().fit_folds(examples, folds)
+    after = DenseProbe().fit_folds([made_example("0", False, rng), *examples[1:]], folds)
+    for name in ("whole", "map"):
+        np.testing.assert_allclose(after[0][name], before[0][name], atol=1e-6)
+        assert abs(after[1][name] - before[1][name]).max() > 1e-3
+
+
 def test_the_probe_does_not_lean_to_the_larger_side():
-    rng = np.random.default_rng(0)
-    means, fresh = rng.normal(size=(2, 24, 8 * WIDTH)).astype(np.float32)
-    slope, intercept = fit_probe(means, fresh[:5] / 9, np.arange(24) < 4, ridge=0.02, shrinkage=1)
-    assert abs((fresh[5:] @ slope + intercept).mean()) < 0.1
+    points, fresh = np.random.default_rng(0).normal(size=(2, 24, 3000)) / 3000**0.5
+    [slope], [intercept] = leave_out_ridge(points, np.arange(24) < 4, 0.05, [np.zeros(24, bool)])
+    assert abs((fresh @ slope + intercept).mean()) < 0.1
 
 
-def test_the_probe_discounts_what_varies_within_pictures():
-    rng, autograph = np.random.default_rng(0), np.arange(10) < 5
-    hand, subject = rng.normal(size=(2, WIDTH)).astype(np.float32)
-    means = np.outer(autograph, hand + subject).astype(
-        np.float32
-    )  # by chance, the sides differ in subject too
-    slope, _ = fit_probe(means, subject[None], autograph, ridge=0.02, shrinkage=1)
-    assert abs(slope @ subject) < 0.05 * (slope @ hand)
+def test_whitening_discounts_what_varies_within_pictures():
+    hand, subject = np.random.default_rng(0).choice([-1, 1], size=(2, WIDTH)).astype(np.float32)
+    whitening = Whitening(np.stack([hand, -hand]), [subject[None]] * 2, shrinkage=1)
+    along_hand, along_subject = np.linalg.norm(whitening.points(np.stack([hand, subject])), axis=1)
+    assert along_subject < 0.05 * along_hand
+
+
+def test_the_transformer_is_timms():
+    images = torch.randn(1, 3, 42, 70, generator=torch.Generator().manual_seed(0))
+    ours, theirs = (
+        transformer(DETAIL, "", 12, WIDTH // 2),
+        pretrained(DETAIL, "", dynamic_img_size=True).eval(),
+    )
+    with torch.inference_mode():
+        found = ours.normed([*ours.layers(images.to(device(), precision()))][-1]).float().cpu()
+        assert torch.cosine_similarity(found, theirs.forward_features(images), dim=2).min() > 0.99
+
+
+def test_a_linear_colour_cast_is_undone_and_a_blank_passage_is_plain():
+    pixels = paint(1, "master", (224, 224))
+    pixels[:84, :84] = 20
+    clean, yellowed = (
+        stretched(Picture(each.astype(np.uint8), np.ones((224, 224), bool)))
+        for each in (pixels, pixels * [1, 0.9, 0.6] + 0.5)
+    )
+    assert np.abs(clean.astype(int) - yellowed).mean() < 1.5
+    plain = is_plain(clean, (16, 16)).reshape(16, 16)
+    assert plain[:5, :5].all() and plain[8:].mean() < 0.1
 
 
 def test_patches_keep_the_pictures_shape_and_excluded_pixels_reach_none():
@@ -40,7 +96,7 @@ def test_patches_keep_the_pictures_shape_and_excluded_pixels_reach_none():
     mask[:40, :60] = False
     painted_over = np.where(mask[..., None], pixels, np.uint8(255))
     first, second = (DenseProbe().prepare(Picture(each, mask), Scale(256)) for each in (pixels, painted_over))
-    assert len(first.boxes) == 18 * 8 - 3 * 2
+    assert 0.9 * 36 * 16 < len(first.boxes) <= 36 * 16 - 6 * 4
     assert (first.boxes[:, :2] + first.boxes[:, 2:]).max(axis=0).tolist() == [384, 170]
     assert (first.features == second.features).all()
 

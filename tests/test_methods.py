@@ -102,8 +102,6 @@ def test_changing_a_held_out_works_pixels_leaves_its_folds_weights_unchanged(pre
 
 def test_it_gives_the_same_scores_after_saving_and_loading(fitted):
     predicted, never_saved = fitted
-    for file, predictions in predicted.predictions.items():
-        tiles = predicted.tiled.tiles[file].tiles()
-        assert (
-            predicted.tiled.method.predict(never_saved, tiles).patches.tolist() == predictions.probabilities
-        )
+    for step in predicted.steps.values():
+        expected = predicted.tiled.method.predict(never_saved, step.tile.tiles()).patches
+        np.testing.assert_allclose(step.patches()[1], expected, atol=1e-6)

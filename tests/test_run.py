@@ -24,6 +24,7 @@ from pinxit.demo.painter import paint
 from pinxit.errors import BadInput, Failure
 from pinxit.geometry import Box, shared_area
 from pinxit.results import heatmap_key, open_run
+from pinxit.scoring import score
 from studies import edit_catalogue, run_study
 
 FIRST, SECOND = "images/master-01.jpg", "images/master-02.jpg"
@@ -61,10 +62,13 @@ def test_a_run_holds_the_files_and_columns_of_the_contract(small_run):
     }
     assert heatmap_key(BY_BOTH, "toy", ".png") in files
     header = small_run.store.read("scores.csv").decode().splitlines()[0]
-    assert header == "file,work,artist,role,method,region,score,ci_low,ci_high,verdict,note"
+    assert (
+        header
+        == "file,work,artist,role,method,region,score,ci_low,ci_high,verdict,note,likelihood_ratio,rival"
+    )
     assert small_run.patches.columns == ["file", "method", "left", "top", "width", "height", "probability"]
     assert small_run.metrics["toy"]["works"]["count"] == 24
-    assert computed(small_run) == {"ingest": 27, "tile": 27, "fit": 1 + 24 + 8}
+    assert computed(small_run) == {"ingest": 27, "tile": 27 + 3 * 7, "fit": 1 + 24 + 8}
 
 
 def test_the_score_is_the_mean_of_the_patches(small_run):
@@ -88,7 +92,9 @@ def test_the_mixed_work_shows_its_two_hands_in_the_right_places(small_run):
 
 def test_a_verdict_names_its_alternative_and_where_the_work_stands(small_run):
     note = row(small_run, BY_MASTER)["note"]
-    assert note.startswith(f"Consistent with {ARTIST} rather than {WORKSHOP}.")
+    assert note.startswith(f"Consistent with {ARTIST} rather than 12 workshop pieces; no copy was compared.")
+    assert "13 times as likely" in note
+    assert row(small_run, BY_MASTER)["rival"] == "workshop"
     assert "higher than 12 of 12 comparative works" in note
     assert "cannot tell the master" not in note
     assert row(small_run, BY_WORKSHOP)["verdict"] == "inconsistent"
@@ -97,19 +103,22 @@ def test_a_verdict_names_its_alternative_and_where_the_work_stands(small_run):
 def test_with_no_workshop_piece_a_verdict_says_what_it_cannot_tell(again):
     folder, run = again
     edit_catalogue(folder, {f"images/workshop-{n:02}.jpg": {"artist": "Titian"} for n in range(1, 13)})
-    assert "cannot tell the master from the workshop" in row(run(), BY_MASTER)["note"]
+    second = run()
+    assert "consistent" not in second.scores["verdict"] and row(second, BY_MASTER)["verdict"] == "resembles"
+    assert "cannot tell the master from the workshop" in row(second, BY_MASTER)["note"]
+    assert findings(second, "reach")[0].facts["lacking"] == 9
 
 
 def test_a_region_too_small_to_judge_says_so(small_run):
     speck = row(small_run, BY_MASTER, "A speck")
     assert (speck["score"], speck["verdict"]) == (None, "inconclusive")
-    assert "too small to judge" in speck["note"]
+    assert "too small" in speck["note"]
 
 
 def test_tiles_are_parquet_with_a_row_each(small_run):
     tiles = [key for key in small_run.results.list("cache/tile") if key.endswith(".parquet")]
     rows = [pq.read_metadata(io.BytesIO(small_run.results.read(key))).num_rows for key in tiles]
-    assert (len(rows), sum(rows)) == (27, len(small_run.patches))
+    assert len(rows) == 27 + 3 * 7 and set(small_run.patches["file"].unique_counts()) == set(rows)
 
 
 def test_a_second_run_computes_nothing_though_the_collection_has_moved(again, small_run):
@@ -124,7 +133,7 @@ def test_a_new_questioned_work_costs_one_ingest_and_no_fit(again):
     folder, run = again
     Image.fromarray(paint(77, "master", (500, 430))).save(folder / "new.png")
     second = run()
-    assert computed(second) == {"ingest": 1, "tile": 1, "fit": 0}
+    assert computed(second) == {"ingest": 1, "tile": 1 + 7, "fit": 0}
     assert row(second, "new.png")["role"] == "questioned"
     assert findings(second, "unlisted")[0].files == ("new.png",)
     assert [*map(str, second.record.changes.inputs)] == ["new.png was added as a questioned work."]
@@ -132,7 +141,7 @@ def test_a_new_questioned_work_costs_one_ingest_and_no_fit(again):
 
 def test_a_setting_of_the_fit_reuses_the_tiles_and_another_does_not(again):
     assert computed(again[1](settings=["toy.ridge=0.1"])) == {"ingest": 0, "tile": 0, "fit": 33}
-    assert computed(again[1](settings=["toy.tile=48"])) == {"ingest": 0, "tile": 27, "fit": 33}
+    assert computed(again[1](settings=["toy.tile=48"])) == {"ingest": 0, "tile": 27 + 3 * 7, "fit": 33}
 
 
 def test_a_held_out_works_pixels_do_not_reach_its_model(again, small_run):
@@ -248,6 +257,61 @@ def test_sources_that_follow_the_label_withhold_every_verdict_they_could_explain
     assert "source" in findings(second, "confound")[0].message
     assert set(second.scores.filter(file=BY_MASTER)["verdict"]) == {"inconclusive"}
     assert "could alone explain" in row(second, BY_MASTER)["note"]
+
+
+def test_a_failed_control_leads_the_findings_and_withholds_the_verdict_that_it_undermines(again):
+    folder, run = again
+    Image.fromarray(paint(81, "master", (560, 420))).save(folder / "control.jpg", quality=92)
+    edit_catalogue(folder, added=[{"file": "control.jpg", "artist": "Leonardo", "use": "control"}])
+    second = run()
+    assert findings(second, "control-failed")[0].files == ("control.jpg",)
+    assert [row(second, file)["verdict"] for file in (BY_MASTER, BY_WORKSHOP)] == [
+        "inconclusive",
+        "inconsistent",
+    ]
+    assert score(second.results.address, folder / BY_MASTER).scores["verdict"].item() == "inconclusive"
+
+
+def test_a_work_of_another_period_gets_no_verdict_either_way(again):
+    folder, run = again
+    late = {f"images/master-{n:02}.jpg": {"date": str(1508 + n)} for n in range(1, 13)}
+    edit_catalogue(folder, late | {BY_WORKSHOP: {"date": "1502–3"}, BY_MASTER: {"date": "c. 1521"}})
+    second = run()
+    assert [finding.files for finding in findings(second, "date")] == [(BY_WORKSHOP,)]
+    assert [row(second, file)["verdict"] for file in (BY_MASTER, BY_WORKSHOP)] == [
+        "consistent",
+        "inconclusive",
+    ]
+
+
+def test_a_close_up_is_a_region_of_its_whole(again):
+    folder, run = again
+    Image.open(folder / BY_MASTER).crop((140, 120, 500, 390)).resize((720, 540)).save(folder / "close.png")
+    second = run()
+    detail = second.record.details["close.png"]
+    assert (
+        detail.whole == BY_MASTER
+        and np.abs(np.subtract(detail.outline.bounds, (140, 120, 360, 270))).max() < 6
+    )
+    assert row(second, BY_MASTER, "detail close.png")["score"] > 0.5
+    assert (
+        row(second, BY_MASTER)["verdict"] == "consistent"
+        and "is judged there" in row(second, "close.png")["note"]
+    )
+
+
+def test_the_part_by_a_second_hand_differs_and_with_no_regions_it_is_outlined(again, small_run):
+    parts = {each["region"]: each for each in small_run.parts.to_dicts()}
+    assert (parts["Workshop's part"]["verdict"], parts["Sky"]["verdict"]) == ("differs", "inconclusive")
+    assert parts["Workshop's part"]["ci_high"] < 0 and "restoration" in parts["Workshop's part"]["note"]
+    folder, run = again
+    (folder / "regions.csv").unlink()
+    assert {area.file for area in run().areas} == {BY_BOTH}
+
+
+def test_each_questioned_work_is_scored_again_seven_ways(small_run):
+    survival = small_run.survival.filter(file=BY_MASTER, region="")
+    assert survival["alteration"].n_unique() == survival["score"].n_unique() == 7 and survival["holds"].all()
 
 
 def test_accuracy_is_given_with_each_source_left_out(again):

@@ -1,27 +1,34 @@
-"""Whether the files give the label away before anyone has looked at the paintings.
+"""Whether the files, or the subjects, give the label away before anyone has looked at the brushwork.
 
 Each clue (the source, the pixel size, each trait of the file) is tried alone, and then all together, as a
-naive Bayes classifier that leaves one work out. The best is compared with the best on shuffled labels, so
+naive Bayes classifier that leaves one work out. Each is compared with the best on shuffled labels, so
 that trying many clues earns nothing.
 
-What follows the picture is no clue: its shape follows the genre, and bytes per pixel follow the brushwork.
+What follows the picture is no clue to the files: its shape follows the genre, and bytes per pixel the brushwork.
 """
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
+from typing import Literal
+from warnings import catch_warnings
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import expit
+from scipy.cluster.vq import kmeans2
+
+from pinxit.evidence.confounds import Confound
 
 SHUFFLES = 999
 SIGNIFICANCE = 0.01
 SIGNIFICANCE_IF_PERFECT = 0.05  # a small study can do no better: a perfect split of 4 + 4 works has p = 0.03
 LEAST_ACCURACY = 0.65  # a large study finds significance in differences too slight to explain a verdict
+LEAST_FROM_PICTURES = 0.85  # higher, since clusters of pictures follow the hand a little too
+CLUSTERS = 2, 3, 4
 PLAIN_WORDS = {
+    "quality": "JPEG quality",
     "format": "file format",
     "bits": "bit depth",
     "quantisation": "JPEG quality",
@@ -30,99 +37,125 @@ PLAIN_WORDS = {
     "profile": "colour profile",
 }
 
+ENCODING = {"pixel size", *PLAIN_WORDS.values()} - {"colour profile"}  # a profile tells of the source
+Clues = list[tuple[str, np.ndarray]]  # each one's name, and its value for every photograph
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A reference photograph's work, and its side."""
+
+    work: str
+    autograph: bool
+    in_circle: bool
+
 
 @dataclass(frozen=True)
 class AcquisitionMetadata:
     """What is known of one photograph without looking at it."""
 
-    work: str
-    autograph: bool | None  # None: not a reference, so never fitted on
     width: int
     height: int
     traits: dict[str, str]
     source: str
 
 
-@dataclass(frozen=True)
-class Confound:
-    accuracy: float  # balanced, each work held out
-    cause: str  # what differs, in words: "source and pixel size"
-    propensity: tuple[float, ...]  # for each photograph, the probability of autograph from metadata alone
-
-
-def find_confound(works: Sequence[AcquisitionMetadata]) -> Confound | None:
-    """The confound among these photographs, if metadata predicts the label well and beyond chance."""
-    labels = {item.work: item.autograph for item in works if item.autograph is not None}
-    truth = np.array([labels[work] for work in sorted(labels)], bool)
-    if min(truth.sum(), (~truth).sum()) < 2 or not (clues := _clues(works)):
-        return None
-    rng = np.random.default_rng(0)
-    shuffled = rng.permuted(np.tile(truth[:, None], SHUFFLES), axis=0)
-    references = _References(works, sorted(labels), np.column_stack([truth, shuffled]))
-
-    trials = []  # the accuracy under each labelling, and the log odds under the true one
-    together = np.zeros((len(works), SHUFFLES + 1), np.float32)
-    for _, values in clues:
-        odds = references.log_odds(values)
-        together += odds / np.sqrt(len(clues))  # clues repeat each other, so their plain sum is too sure
-        trials.append((references.accuracy(odds), odds[:, 0].copy()))
-    trials.append((references.accuracy(together), together[:, 0]))
-
-    accuracies = np.array([accuracy for accuracy, _ in trials]).round(6)
-    best = accuracies.max(axis=0)
-    significance = SIGNIFICANCE_IF_PERFECT if best[0] == 1 else SIGNIFICANCE
-    if best[0] < LEAST_ACCURACY or np.mean(best >= best[0]) > significance:
-        return None
-    alone = accuracies[:-1, 0]
-    telling = [i for i in np.argsort(-alone, kind="stable") if alone[i] - 0.5 >= 0.75 * (alone.max() - 0.5)]
-    *others, last = list(dict.fromkeys(clues[i][0] for i in telling or [alone.argmax()]))[:3]
-    cause = f"{', '.join(others)} and {last}" if others else last
-    return Confound(float(best[0]), cause, tuple(expit(trials[accuracies[:, 0].argmax()][1]).tolist()))
-
-
-def _clues(works: Sequence[AcquisitionMetadata]) -> list[tuple[str, np.ndarray]]:
-    """Each clue that varies among the references: its name, and its value for every photograph."""
-    fitted = np.array([item.autograph is not None for item in works])
-    sizes = np.array([(item.width, item.height) for item in works])
-    size = _pixel_size(sizes, fitted)
-    traits = sorted({trait for item in works for trait in item.traits})
+def file_confounds(
+    photographs: Sequence[Labelled], metadata: Sequence[AcquisitionMetadata]
+) -> list[Confound]:
+    """Each clue in the files that predicts the label well and beyond chance."""
+    sizes = np.array([(item.width, item.height) for item in metadata])
+    size = _pixel_size(sizes)
+    traits = sorted({trait for item in metadata for trait in item.traits})
     clues = [
-        ("source", np.array([item.source for item in works])),
-        *(
-            (PLAIN_WORDS.get(trait, trait), np.array([item.traits.get(trait, "") for item in works]))
-            for trait in traits
-        ),
-        ("pixel size", _fixed_side(sizes, fitted)),
+        ("source", np.array([item.source for item in metadata])),
+        *((PLAIN_WORDS.get(t, t), np.array([item.traits.get(t, "") for item in metadata])) for t in traits),
+        ("pixel size", _fixed_side(sizes)),
         ("pixel size", np.rint(2 * np.log2(size))),
-        ("pixel size", size > np.median(size[fitted])),
+        ("pixel size", size > np.median(size)),
     ]
-    return [(name, values) for name, values in clues if len(np.unique(values[fitted])) > 1]
+    return _confounds("confound", photographs, clues, LEAST_ACCURACY)
 
 
-def _fixed_side(sizes: NDArray[np.int64], fitted: NDArray[np.bool_]) -> NDArray[np.str_]:
+def genre_confounds(photographs: Sequence[Labelled], genres: Sequence[str]) -> list[Confound]:
+    """The same for the catalogue's genres."""
+    clue = "genre", np.array([genre.casefold() for genre in genres])
+    return _confounds("subject", photographs, [clue], LEAST_ACCURACY)
+
+
+def subject_confounds(photographs: Sequence[Labelled], embeddings: np.ndarray) -> list[Confound]:
+    """The same for k-means clusters of what the pictures depict, given a row of `embeddings` for each."""
+    points = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
+    with catch_warnings(action="ignore"):  # of an empty cluster
+        clues = [
+            ("the subjects of the pictures", kmeans2(points, count, minit="++", seed=0)[1])
+            for count in CLUSTERS
+            if 3 * count <= len(np.unique(points, axis=0))
+        ]
+    return _confounds("subject", photographs, clues, LEAST_FROM_PICTURES)
+
+
+def _confounds(
+    kind: Literal["confound", "subject"], photographs: Sequence[Labelled], clues: Clues, least: float
+) -> list[Confound]:
+    """Against the other painters, and then against the circle: the most telling first."""
+    found = []
+    for in_circle in (False, True):
+        asked = np.array([each.autograph or each.in_circle == in_circle for each in photographs])
+        items = list(compress(photographs, asked))
+        labels = dict(sorted((item.work, item.autograph) for item in items))
+        truth = np.array(list(labels.values()), bool)
+        varying = [(name, values[asked]) for name, values in clues if len(np.unique(values[asked])) > 1]
+        if min(truth.sum(), (~truth).sum()) < 2 or not varying:
+            continue
+        shuffled = np.random.default_rng(0).permuted(np.tile(truth[:, None], SHUFFLES), axis=0)
+        references = _References(items, list(labels), np.column_stack([truth, shuffled]))
+        trials = []  # the accuracy under each labelling, and each work's log odds under the true one
+        together = np.zeros((len(items), SHUFFLES + 1), np.float32)
+        for _, values in varying:
+            odds = references.log_odds(values)
+            together += odds / np.sqrt(
+                len(varying)
+            )  # clues repeat each other, so their plain sum is too sure
+            trials.append((references.accuracy(odds), references.share.T @ odds[:, 0]))
+        trials.append((references.accuracy(together), references.share.T @ together[:, 0]))
+
+        accuracies = np.array([accuracy for accuracy, _ in trials]).round(6)
+        own, by_chance = accuracies[:, 0], accuracies.max(axis=0)
+        for index in np.argsort(-own, kind="stable"):
+            significance = SIGNIFICANCE_IF_PERFECT if own[index] == 1 else SIGNIFICANCE
+            if own[index] >= least and np.mean(by_chance >= own[index]) <= significance:
+                # All the clues together are named after the best alone.
+                cause = varying[index if index < len(varying) else own[:-1].argmax()][0]
+                propensity = dict(zip(labels, trials[index][1].tolist(), strict=True))
+                found.append(
+                    Confound(kind, cause, float(own[index]), in_circle, cause in ENCODING, propensity)
+                )
+    return found
+
+
+def _fixed_side(sizes: NDArray[np.int64]) -> NDArray[np.str_]:
     """Each size as its source would have put it: in the way that fits most references, as "height 1024"."""
     ways = [
         (f"longest {max(size)}", f"shortest {min(size)}", f"width {size[0]}", f"height {size[1]}")
         for size in sizes.tolist()
     ]
-    counts = Counter(way for some in compress(ways, fitted) for way in some)
+    counts = Counter(way for some in ways for way in some)
     return np.array([max(some, key=counts.__getitem__) for some in ways])
 
 
-def _pixel_size(sizes: NDArray[np.int64], fitted: NDArray[np.bool_]) -> NDArray[np.float64]:
+def _pixel_size(sizes: NDArray[np.int64]) -> NDArray[np.float64]:
     """The measure of size that varies least. Where a source fixes one, all the others only tell the shape."""
     measures = np.array([sizes.max(axis=1), sizes.min(axis=1), *sizes.T, np.sqrt(sizes.prod(axis=1))])
-    return measures[np.log(measures[:, fitted]).std(axis=1).argmin()]
+    return measures[np.log(measures).std(axis=1).argmin()]
 
 
 class _References:
     """The reference works under many labellings, which are the columns of `labellings` (works, n)."""
 
-    def __init__(
-        self, items: Sequence[AcquisitionMetadata], works: list[str], labellings: NDArray[np.bool_]
-    ) -> None:
+    def __init__(self, items: Sequence[Labelled], works: list[str], labellings: NDArray[np.bool_]) -> None:
         number = {work: i for i, work in enumerate(works)}
-        rows = [row for row, item in enumerate(items) if item.autograph is not None]
+        rows = range(len(items))
         columns = [number[items[row].work] for row in rows]
         shape = len(items), len(works)
         self.member = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)

@@ -52,19 +52,27 @@ def leakage_groups(entries: Sequence[Entry], pairs: Pairs) -> dict[str, LeakageG
     """By file. That of a copy of a copy has the original too.
 
     A reference work's group is itself and the other reference works of its design. These groups do not overlap,
-    and no questioned work changes them.
+    and no questioned work changes them, or another questioned work's.
     """
     references = [entry for entry in entries if entry.is_reference]
     reference_works = {entry.work for entry in references}
     autograph = {entry.work for entry in references if entry.role == "autograph"}
-    designs, reference_designs = _linked(entries, pairs), _linked(references, pairs)
-    paintings = _linked(entries, (files for files, pair in pairs.items() if pair.likeness == "same-work"))
+    designs, work_of = _linked(references, pairs), {entry.file: entry.work for entry in entries}
+    shown: dict[str, dict[str, bool]] = defaultdict(
+        dict
+    )  # by work: each that it is like, and whether it is that
+    for files, pair in pairs.items():
+        for one, other in (files, files[::-1]):
+            if one in work_of and work_of.get(other) in reference_works:
+                like = shown[work_of[one]]
+                like[work_of[other]] = like.get(work_of[other]) or pair.likeness == "same-work"
 
     def group_of(entry: Entry) -> LeakageGroup:
         if entry.is_reference:
-            return LeakageGroup(frozenset(reference_designs.subset(entry.work)))
-        works = frozenset(designs.subset(entry.work) & reference_works)
-        return LeakageGroup(works, bool(works & autograph) and not paintings.subset(entry.work) & autograph)
+            return LeakageGroup(frozenset(designs.subset(entry.work)))
+        like = shown[entry.work] | ({entry.work: True} if entry.work in reference_works else {})
+        works = frozenset[str]().union(*map(designs.subset, like))
+        return LeakageGroup(works, bool(works & autograph) and not any(like.get(work) for work in autograph))
 
     return {entry.file: group_of(entry) for entry in entries}
 

@@ -24,14 +24,7 @@ def is_monochrome(pixels: NDArray[np.uint8], paint: NDArray[np.bool_]) -> bool:
     return bool(np.sqrt((unexplained**2).sum(axis=1).mean()) < LEAST_COLOUR)
 
 
-def find_misfits(entries: Sequence[Entry], monochrome: Mapping[str, bool]) -> dict[str, str]:
-    """A reason, by file, for each monochrome photograph among colour ones, or colour one among monochrome."""
+def odd_ones_out(entries: Sequence[Entry], monochrome: Mapping[str, bool]) -> list[str]:
+    """The files of monochrome photographs among colour ones, or of colour ones among monochrome."""
     references = np.array([monochrome[entry.file] for entry in entries if entry.is_reference])
-    return {
-        entry.file: (
-            f"It is {'monochrome' if monochrome[entry.file] else 'in colour'}, unlike most reference photographs, "
-            "so its score cannot speak for it."
-        )
-        for entry in entries
-        if np.mean(references == monochrome[entry.file]) < LEAST_SHARE
-    }
+    return [entry.file for entry in entries if np.mean(references == monochrome[entry.file]) < LEAST_SHARE]

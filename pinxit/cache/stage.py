@@ -134,14 +134,13 @@ class Stage(Generic[T]):
             self._results[step.key] = step.result()
 
 
-def as_finished(futures: Sequence[Any]) -> Iterator[bool]:
+def as_finished(futures: Sequence[Any]) -> Iterator[Any]:
     """The results of futures, the standard library's or Prefect's, in the order in which they end."""
-    finished = SimpleQueue[Future[bool]]()
+    finished = SimpleQueue[Future[Any]]()
     for future in futures:
         future.add_done_callback(finished.put)
     for _ in futures:
         yield next_finished(finished).result()
-        progress.tell(progress.Advanced())
 
 
 def next_finished(finished: SimpleQueue[T]) -> T:
@@ -155,7 +154,9 @@ def in_threads(stage: Stage[T]) -> T:
     pool = ThreadPoolExecutor(THREADS)
     try:
         with stage.missing() as (steps, computed):
-            computed += as_finished([pool.submit(step.run) for step in steps])
+            for finished in as_finished([pool.submit(step.run) for step in steps]):
+                computed.append(finished)
+                progress.tell(progress.Advanced())
     finally:
         pool.shutdown(cancel_futures=True)
     return stage.result()

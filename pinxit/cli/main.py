@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 for command in (
     *(studies.demo, opening.open, studies.check, studies.run, studies.score, studies.report, studies.verify),
+    studies.export,
     *(experiments.sweep, experiments.corroborate),
     *(operating.serve, operating.deploy, operating.accept, operating.regress, operating.prune),
 ):

@@ -76,16 +76,33 @@ def score(
         float | None, Option(help="The painting's, for a study at a physical scale.")
     ] = None,
     weights: Annotated[str, Option(metavar="FOLDER", help="Pretrained weights, if they have moved.")] = "",
+    regions: Annotated[str, Option(metavar="FILE", help="Crops and regions, as in regions.csv.")] = "",
 ) -> None:
-    """Score new photographs against a finished run, with no training."""
+    """Score new photographs against a finished run, or an exported one, with no training."""
     from pinxit import scoring
     from pinxit.cli.bars import showing_progress
     from pinxit.cli.tables import show_scored
     from pinxit.results import open_run
+    from pinxit.runs.export import is_export
 
     with showing_progress():
-        scored = scoring.score(results, images, height_cm, weights)
-    show_scored(scored, scored.save(out or open_run(results).results.address), as_json)
+        scored = scoring.score(results, images, height_cm, weights, regions)
+    out = out or (
+        f"{results.removesuffix('.zip')}-results" if is_export(results) else open_run(results).results.address
+    )
+    show_scored(scored, scored.save(out), as_json)
+
+
+def export(
+    results: Results, file: Annotated[Path, Argument(metavar="FILE", help="The .zip to write.")]
+) -> None:
+    """Write one small file with which a colleague can score photographs. It holds no picture."""
+    from pinxit.results import open_run
+    from pinxit.runs.export import exported
+    from pinxit.storage.addresses import open_store
+
+    open_store(str(file.parent)).write(file.name, data := exported(open_run(results)))
+    print(f"Wrote {file} ({len(data) / 1e6:.1f} MB). Give it to `pinxit score` in place of the results.")
 
 
 def report(

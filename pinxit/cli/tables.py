@@ -15,9 +15,9 @@ from rich.table import Table
 
 from pinxit.catalogue.entries import Spelling
 from pinxit.results import IS_REFERENCE, Run
-from pinxit.runs.summary import accuracies, figures
+from pinxit.runs.summary import accuracies, figures, ratio_figure
 from pinxit.wording.caveat import CAVEAT
-from pinxit.wording.findings import Finding
+from pinxit.wording.findings import Finding, kinds
 from pinxit.wording.names import counted
 
 if TYPE_CHECKING:
@@ -64,21 +64,27 @@ def show_scores(scores: pl.DataFrame) -> None:
             f"  {row['region']}" if row["region"] else row["file"],
             row["method"],
             *figures(row),
+            ratio_figure(row["likelihood_ratio"]),
             row["verdict"],
         ]
         for row in scores.sort("file", maintain_order=True).head(MOST_ROWS).to_dicts()
     ]
-    show_table(["Photograph", "Method", "Score", "95% interval", "Verdict"], rows)
+    show_table(["Photograph", "Method", "Score", "95% interval", "Likelihood ratio", "Verdict"], rows)
     if len(scores) > MOST_ROWS:
         print(f"{counted(len(scores) - MOST_ROWS, 'more row')} in scores.csv.")
     say(CAVEAT)
+
+
+def show_parts(parts: pl.DataFrame) -> None:
+    for row in parts.filter(verdict="differs").head(MOST_ROWS).to_dicts():
+        say(f'"{row["region"]}" in {row["file"]} differs, by {row["method"]}. {row["note"]}')
 
 
 def show_findings(findings: Sequence[Finding], most: int | None = None) -> None:
     by_kind = defaultdict(list)
     for finding in findings:
         by_kind[finding.kind].append(finding.in_full)
-    for kind, messages in by_kind.items():
+    for kind, messages in sorted(by_kind.items(), key=lambda item: [*kinds()].index(item[0])):
         for message in messages[:most]:
             say(f"[{kind}] {message}")
         if most and len(messages) > most:
@@ -109,6 +115,7 @@ def show_run(run: Run) -> None:
     judged = run.scores.filter(~IS_REFERENCE)
     if len(judged):
         show_scores(judged)
+        show_parts(run.parts.join(judged, on="file", how="semi"))
     say("", *accuracies(run))
     show_findings(run.record.findings, MOST_OF_A_KIND)
     if changes := run.record.changes:
@@ -124,7 +131,7 @@ def show_check(checked: "Checked") -> None:
     show_spellings(checked.audited.catalogue.spellings)
     show_findings(checked.findings)
     print(
-        "Nothing stops a run. Look for frames and colour bars on the contact sheet:",
+        "Nothing stops a run. See what will be analysed on the contact sheet:",
         *checked.sheets,
         sep="\n",
     )
@@ -146,6 +153,7 @@ def show_scored(scored: "Scored", address: str, as_json: bool) -> None:
         print(f"Heatmaps and findings: {address}", file=sys.stderr)
         return
     show_scores(scored.scores)
+    show_parts(scored.parts)
     for row in scored.scores.to_dicts():
         say("", f"{row['file']}, by {row['method']}: {row['note']}")
     print()

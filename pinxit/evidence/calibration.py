@@ -1,180 +1,204 @@
-"""The reference works' held-out scores, as the standard against which any photograph is judged."""
+"""From a photograph's predictions to its verdict: a likelihood ratio for each rival, one threshold, and the guards."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pinxit.evidence import rules
-from pinxit.evidence.intervals import margin, paper_margin
+from pinxit.evidence.confounds import KEPT_GAP, Confound, gap_kept, right_without_help
+from pinxit.evidence.intervals import margin
+from pinxit.evidence.judgement import Judgement, Query, Reason, Survival, Verdict, decide
+from pinxit.evidence.likelihood import MOST_BY_CHANCE, THRESHOLD, TwoSides, fewest_works
 from pinxit.evidence.metrics import MIDPOINT
-from pinxit.evidence.novelty import NoveltyTest
-from pinxit.evidence.predictions import WHOLE, Predictions, passage_scores
-from pinxit.evidence.splits import Labels, Split, held_out_from
-from pinxit.evidence.standard import ReferenceDistribution
-from pinxit.geometry import Size
-from pinxit.wording.caveat import PAPER
-from pinxit.wording.names import counted
+from pinxit.evidence.novelty import is_unlike
+from pinxit.evidence.predictions import ALL, WHOLE, Predictions
+from pinxit.evidence.references import LEVELLED, Mask, References
+from pinxit.evidence.splits import Split
+from pinxit.methods.method import Method, Prior
 
-Verdict = Literal["consistent", "inconsistent", "inconclusive"]
-UNLIKE = (
-    "It is less like the autograph works than they are like each other, so its score cannot speak for it."
-)
-COPY = "It repeats the design of an autograph work, and a copy can score high for its design alone."
-
-
-@dataclass(frozen=True)
-class Query:
-    """A photograph to be judged. It has no label."""
-
-    work: str
-    predictions: Predictions
-    group: frozenset[str] = frozenset()  # the reference works that it shows or copies
-    propensity: float | None = None  # towards autograph, from metadata alone; None without a confound
-    is_copy: bool = False  # of an autograph work's design
-    misfit: str = ""  # why the references cannot judge a photograph of its kind
-
-
-@dataclass(frozen=True)
-class Judgement:
-    score: float | None
-    low: float | None
-    high: float | None
-    verdict: Verdict
-    reasons: tuple[str, ...]  # why it is inconclusive
-    standing: str = ""
-
-    def withheld(self, reason: str) -> "Judgement":
-        return replace(self, verdict="inconclusive", reasons=(*self.reasons, reason))
-
-
-def unscored(reason: str) -> Judgement:
-    return Judgement(None, None, None, "inconclusive", (reason,))
+HOLDING = math.sqrt(THRESHOLD)  # the ratio that every altered photograph must keep, for a verdict to hold
+BETWEEN = 2.5  # standard deviations from a side's mean, beyond which a work is not of that side
 
 
 class CalibrationSet:
-    def __init__(
-        self, references: Sequence[Query], labels: Labels, splits: Sequence[Split], paper: bool = False
-    ) -> None:
-        by_work: dict[str, list[Query]] = defaultdict(list)
-        for query in references:
-            by_work[query.work].append(query)
-        self.works, self._photographs = list(by_work), list(by_work.values())
-        self.autograph = np.array([labels[work] for work in self.works])
-        self._splits, self._paper = splits, paper
-        self._halves = [split.name for split in splits if split.kind == "half"]
-        self._by_size: dict[Size | None, NDArray[np.float64]] = {}
+    """The reference works' held-out scores, as the standard against which any photograph is judged."""
 
-        self.scores = np.nanmean(self._held_out(None), axis=1)
-        self._propensities = np.array(
-            [
-                np.mean([MIDPOINT if s.propensity is None else s.propensity for s in work])
-                for work in self._photographs
-            ]
-        )
-        self._variances = np.array([self._variance(work[0].predictions) for work in self._photographs])
-        descriptors = [
-            np.mean([s.predictions.descriptor for s in work], axis=0) for work in self._photographs
+    def __init__(
+        self,
+        references: References,
+        splits: Sequence[Split],
+        method: Method,
+        confounds: Sequence[Confound] = (),
+    ) -> None:
+        self.references, self.prior, self._paper = references, method.prior, method.follows_paper
+        self._halves = [split.name for split in splits if split.kind == "half"]
+        self._variances = np.array([np.var(self._by_half(work[0]) or 0) for work in references.photographs])
+        self._confounds = [
+            (each, np.array([each.propensity.get(work, np.nan) for work in references.works]))
+            for each in confounds
         ]
-        self._novelty = NoveltyTest(np.array(descriptors), self.autograph)
 
     def judge(self, query: Query, region: str = WHOLE) -> Judgement:
-        part = query.predictions.parts[region]
+        predictions, present = query.predictions, ~self.references.among(query.group)
+        part = predictions.parts[region]
         if not part.scores:
-            return unscored("This region is too small to judge, or lies outside what this method looks at.")
-        return self._judge(query, region, query.predictions.score(region), self._without(query.group))
+            return Judgement(reasons=(Reason("no-paint"),))
+        score, reach = predictions.score(region), self._margin(predictions, region, present)
+        judgement = Judgement(score, max(score - reach, 0.0), min(score + reach, 1.0))
+        if region and part.is_too_small:
+            return judgement.withheld(Reason("too-small"))
+        if self._paper or query.misfit:
+            return judgement.withheld(query.misfit or Reason("paper"))
+        judgement = self._weighed(judgement, predictions, region, present)
+        if judgement.ratio is None:
+            return judgement
+        return judgement.withheld(*self._guards(judgement, query, region, present))
 
-    def is_unlike(self, query: Query) -> bool:
-        """A work that is merely on the comparative side is no stranger to the study."""
-        ours = query.predictions.score() >= MIDPOINT
-        return self._novelty.is_unlike(query.predictions.descriptor, self._without(query.group), not ours)
+    def confounded(self, present: Mask) -> Iterator[Confound]:
+        """The confounds that could explain the method's success on these works."""
+        references = self.references
+        for confound, propensities in self._confounds:
+            works = present & ~np.isnan(propensities)
+            autograph, outputs = references.autograph[works], references.outputs[ALL][works]
+            removed = (
+                confound.is_encoding and gap_kept(autograph, outputs, references.levelled[works]) >= KEPT_GAP
+            )
+            if not removed and not right_without_help(autograph, outputs, propensities[works]):
+                yield confound
 
-    def pivotal(self, query: Query) -> dict[frozenset[str], Verdict]:
-        """The folds without whose works the verdict would be another, and what it would be."""
-        verdict, scores = self.judge(query).verdict, query.predictions.parts[WHOLE].scores
-        others = {
-            split.unseen - query.group: self._judge(
-                query, WHOLE, scores[split.name], self._without(split.unseen)
-            ).verdict
-            for split in held_out_from(self._splits, query.group)
-            if split.kind == "fold" and split.name != query.predictions.scorer
+    def sides(self, present: Mask, share: float | None = None) -> dict[str, TwoSides]:
+        """By contrast, for those that have works and that no confound could explain."""
+        spoiled = {confound.in_circle for confound in self.confounded(present)}
+        return {
+            name: sides
+            for name, contrast in self.references.contrasts.items()
+            if contrast.in_circle not in spoiled and (sides := self.references.sides(name, present, share))
         }
-        return {works: other for works, other in others.items() if other != verdict}
 
-    def _without(self, works: frozenset[str]) -> NDArray[np.bool_]:
-        return np.array([work not in works for work in self.works])
+    def unguarded(self, outputs: dict[str, float], present: Mask) -> Verdict:
+        """The verdict that a whole picture's outputs, by contrast, would get from the threshold alone."""
+        ratios = {name: each.ratio(outputs[name], self.prior) for name, each in self.sides(present).items()}
+        return decide(ratios, self.references.contrasts, THRESHOLD)
 
     def _by_half(self, predictions: Predictions, region: str = WHOLE) -> list[float]:
         scores = predictions.parts[region].scores
         return [scores[name] for name in self._halves if name in scores]
 
-    def _variance(self, predictions: Predictions) -> float:
-        return float(np.var(by_half, ddof=1)) if len(by_half := self._by_half(predictions)) > 1 else 0.0
-
-    def _held_out(self, size: Size | None) -> NDArray[np.float64]:
-        """Held-out scores of whole photographs, or of passages of one size: a row a work, padded with NaN."""
-        if size not in self._by_size:
-            rows = [
-                [
-                    x
-                    for s in work
-                    for x in (passage_scores(s.predictions, size) if size else [s.predictions.score()])
-                ]
-                for work in self._photographs
-            ]
-            widest = max(1, *map(len, rows))
-            self._by_size[size] = np.array([row + [np.nan] * (widest - len(row)) for row in rows])
-        return self._by_size[size]
-
-    def _margin(self, predictions: Predictions, region: str, present: NDArray[np.bool_]) -> float:
+    def _margin(self, predictions: Predictions, region: str, present: Mask) -> float:
         if self._paper:
-            return paper_margin(predictions.within(region))
-        smaller_side = min(self.autograph[present].sum(), (~self.autograph[present]).sum())
-        return margin(self._by_half(predictions, region), self._variances[present].mean(), smaller_side)
-
-    def _judge(self, query: Query, region: str, score: float, present: NDArray[np.bool_]) -> Judgement:
-        part, ours = query.predictions.parts[region], score >= MIDPOINT
-        reach = self._margin(query.predictions, region, present)
-        scores = self._held_out(part.box.size if region else None)
-        present = present & ~np.isnan(scores[:, 0])
-        distribution = ReferenceDistribution(scores[present], self.autograph[present])
-        if region and part.is_too_small:
-            reasons = ["This region is too small to judge."]
-        elif self._paper:
-            reasons = [PAPER]
-        elif query.misfit:
-            reasons = [query.misfit]
-        else:
-            reasons = [
-                distribution.objection(score, reach) or self._confounded(query.propensity, ours, present)
-            ]
-        if ours:
-            # A second hand elsewhere in the work says nothing against this region.
-            unlike = self._novelty.is_unlike(query.predictions.descriptor, present, but_for_hand=bool(region))
-            reasons += [UNLIKE * unlike, COPY * query.is_copy, part.veto]
-        verdict: Verdict = "inconclusive" if any(reasons) else "consistent" if ours else "inconsistent"
-        interval = max(score - reach, 0.0), min(score + reach, 1.0)
-        return Judgement(
-            score,
-            *interval,
-            verdict,
-            tuple(filter(None, reasons)),
-            distribution.standing(score, bool(region)),
+            return predictions.parts[region].paper_margin
+        autograph, by_half = self.references.autograph[present], self._by_half(predictions, region)
+        # A work that no half saw is scored by both halves of each pair, and they mirror each other.
+        pairs = min(len(by_half), len(self._halves) // 2)
+        return margin(
+            by_half, pairs, self._variances[present].mean(), min(autograph.sum(), (~autograph).sum())
         )
 
-    def _confounded(self, propensity: float | None, ours: bool, present: NDArray[np.bool_]) -> str:
-        if propensity is None or (propensity < MIDPOINT if ours else propensity > MIDPOINT):
-            return ""  # metadata could not have made this verdict
-        right, count, stands = rules.against_metadata(
-            self.autograph[present], self.scores[present], self._propensities[present]
+    def _weighed(
+        self, judgement: Judgement, predictions: Predictions, region: str, present: Mask
+    ) -> Judgement:
+        """With its ratio and the verdict that follows, unless confounds leave none."""
+        references, share = self.references, predictions.parts[region].share if region else None
+        contrasts, sides = references.contrasts, self.sides(present, share)
+        prior = Prior() if region else self.prior  # which was fitted on whole pictures
+        overall = references.sides(ALL, present, share)
+        is_sound = bool(overall and overall.beats_chance)
+        most = math.inf if is_sound else MOST_BY_CHANCE
+
+        def ratios(alteration: str = "") -> dict[str, float]:
+            outputs = {name: predictions.output(name, region, alteration=alteration) for name in sides}
+            return {
+                name: min(max(sides[name].ratio(x, prior), 1 / most), most) for name, x in outputs.items()
+            }
+
+        own = ratios()
+        verdict = decide(own, contrasts, THRESHOLD)
+        confounds = {
+            each.kind: Reason(each.kind, {"in_circle": each.in_circle}) for each in self.confounded(present)
+        }
+        if not own or not overall or (confounds and verdict == "inconclusive"):
+            return judgement.withheld(*confounds.values() or [Reason("chance")])
+        strongest = min(own, key=own.__getitem__)
+        reasons = [] if verdict == "inconsistent" else [*confounds.values()]
+        if verdict == "inconclusive":
+            reasons.append(self._shortfall(sides[strongest], own[strongest] >= 1, prior, is_sound))
+        ours, theirs = overall.higher(predictions.output(ALL, region))
+        counts = {"ours": len(overall.ours), "theirs": len(overall.theirs)}
+        counts |= {
+            "ours_lower": round(counts["ours"] - ours),
+            "theirs_lower": round(counts["theirs"] - theirs),
+        }
+
+        survival = []
+        for alteration, parts in predictions.altered.items():
+            if alteration != LEVELLED and parts[region].outputs:
+                again = ratios(alteration)
+                kept = decide(again, contrasts, HOLDING)
+                holds = kept == verdict or (verdict, kept) == ("resembles", "consistent")
+                if (
+                    verdict == "resembles" and kept == "inconsistent"
+                ):  # the circle may gain, short of a verdict
+                    painters = {name: each for name, each in contrasts.items() if not each.in_circle}
+                    holds = (
+                        min(again.values()) > 1 / THRESHOLD
+                        and min(again[name] for name in painters) >= HOLDING
+                    )
+                score = parts[region].scores[predictions.scorer]
+                survival.append(
+                    Survival(
+                        alteration, score, min(again.values()), None if verdict == "inconclusive" else holds
+                    )
+                )
+        return replace(
+            judgement,
+            verdict=verdict,
+            reasons=tuple(reasons),
+            ratio=own[strongest],
+            strongest=contrasts[strongest],
+            rival=self._closest_rival(predictions, references.against[strongest] & present),
+            tested=tuple(contrasts[name] for name in sides),
+            standing=counts if is_sound else {},
+            survival=tuple(survival),
         )
-        if stands:
-            return ""
+
+    def _shortfall(self, sides: TwoSides, ours: bool, prior: Prior, is_sound: bool) -> Reason:
+        """Why a ratio falls short of the threshold."""
+        if (lacking := fewest_works(prior) - len(sides.theirs if ours else sides.ours)) > 0:
+            return Reason("too-few", {"lacking": lacking, "side": "comparative" if ours else "autograph"})
         return (
-            "How the photographs were made could alone explain this score, and the method gets right only "
-            f"{right} of {counted(count, 'reference work')} "
-            "whose files do not point the right way."
+            Reason("weak", {"threshold": THRESHOLD}) if is_sound and sides.beats_chance else Reason("chance")
         )
+
+    def _closest_rival(self, predictions: Predictions, among: Mask) -> str:
+        rows = np.flatnonzero(among)
+        apart = np.linalg.norm(self.references.descriptors[rows] - predictions.arrays["descriptor"], axis=1)
+        return self.references.rivals[self.references.works[rows[apart.argmin()]]].name
+
+    def _guards(self, judgement: Judgement, query: Query, region: str, present: Mask) -> Iterator[Reason]:
+        """Each reason why a ratio cannot be trusted."""
+        assert judgement.ratio and judgement.strongest
+        references, predictions, contrast = self.references, query.predictions, judgement.strongest.name
+        ours = judgement.ratio >= 1 or judgement.verdict == "resembles"
+        side = references.autograph if ours else references.against[contrast]
+        # A second hand elsewhere in the work says nothing against a region, so either side may vouch for that.
+        if is_unlike(
+            predictions.arrays["descriptor"], references.descriptors, present if region else present & side
+        ):
+            yield Reason("unlike", {"side": "reference" if region else "autograph" if ours else "rival’s"})
+        if ours:
+            if query.is_copy:
+                yield Reason("copy")
+            if veto := predictions.parts[region].veto:
+                yield Reason("veto", {"sentence": veto})
+            overall = references.sides(ALL, present, predictions.parts[region].share if region else None)
+            if overall and overall.higher(predictions.output(ALL, region))[0] > len(overall.ours) - 0.1:
+                yield Reason("below-all")
+            elif judgement.verdict != "inconclusive" and predictions.score(region) < MIDPOINT:
+                yield Reason("low-score")
+        elif not region and (sides := references.sides(contrast, present)):
+            usual = max(sides.theirs.max(), sides.theirs.mean() + BETWEEN * sides.variance**0.5)
+            if predictions.output(contrast) > usual:
+                yield Reason("between")
+        if failed := [each.alteration for each in judgement.survival if each.holds is False]:
+            yield Reason("fragile", {"alterations": failed, "verdict": judgement.verdict})

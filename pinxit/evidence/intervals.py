@@ -13,24 +13,21 @@ import numpy as np
 from scipy.special import stdtrit
 
 BORROWED = 4  # degrees of freedom that the other works lend to a variance resting on few halves
-# Halving does not quite double the variance of a model that hedges when it has little to learn from. In the
-# limit the factor would be √2; this one brings coverage to 95% on real collections.
-WIDENING = 1.15
 
 
-def margin(by_half: Sequence[float], usual_variance: float, smaller_side: int) -> float:
+def margin(by_half: Sequence[float], pairs: int, usual_variance: float, smaller_side: int) -> float:
     """Half the width of the interval round one score.
 
-    `by_half` are its scores by the half models, `usual_variance` is the mean variance of those over the
-    other reference works, and `smaller_side` is the number of works on the side that has fewer.
+    `by_half` are its scores by the half models, which come from so many `pairs` of opposite halves: a pair gives
+    one degree of freedom. `usual_variance` is the mean variance of such scores over the other reference works, and
+    `smaller_side` is the number of works on the side that has fewer.
     """
     if len(by_half) < 2:
         return 1.0
-    own = len(by_half) - 1
-    variance = (own * np.var(by_half, ddof=1) + BORROWED * usual_variance) / (own + BORROWED)
+    variance = (pairs * np.var(by_half, ddof=1) + BORROWED * usual_variance) / (pairs + BORROWED)
     # The variance is itself unsure, for want of halves and for want of works.
-    freedom = 1 / (1 / (own + BORROWED) + 1 / (2 * max(smaller_side - 1, 1)))
-    return float(WIDENING * stdtrit(freedom, 0.975) * np.sqrt(variance))
+    freedom = 1 / (1 / (pairs + BORROWED) + 1 / (2 * max(smaller_side - 1, 1)))
+    return float(stdtrit(freedom, 0.975) * np.sqrt(variance))
 
 
 def paper_margin(probabilities: Sequence[float]) -> float:

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pinxit.evidence.likelihood import DEPENDENCE
+
 MIDPOINT = 0.5  # a score from here up is on the artist's side
 
 
@@ -71,8 +73,12 @@ def measure_works(autograph: NDArray[np.bool_], scores: ArrayLike) -> dict[str, 
 
 
 def _auc_interval(observed: float, ours: int, theirs: int) -> list[float]:
-    """Every true AUC under which the observed one is no surprise, with Hanley and McNeil's variance."""
+    """Every true AUC under which the observed one is no surprise, with Hanley and McNeil's variance.
+
+    That is multiplied, most where a method knows nothing, because held-out scores are not independent.
+    """
     true = np.linspace(0, 1, 2001)
     spread = 1 + ((ours + theirs) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
+    spread *= 1 + (DEPENDENCE - 1) * 4 * true * (1 - true)
     plausible = true[(true - observed) ** 2 <= 1.96**2 * true * (1 - true) * spread / (ours * theirs)]
     return [float(plausible.min(initial=observed)), float(plausible.max(initial=observed))]

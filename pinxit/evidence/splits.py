@@ -1,10 +1,10 @@
 """Which models a study fits, and which of them may score a photograph.
 
-Every model is named by the reference works that it does not see. A photograph's kin are the reference
+Every model is named by the reference works that it does not see. A photograph's leakage group is the reference
 works that it shows or copies, and only a model that saw none of them may score it.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,6 +12,7 @@ import numpy as np
 
 Labels = Mapping[str, bool]  # for each reference work, whether it is autograph
 FINAL = "final model"
+SIDES = {True: "autograph", False: "comparative"}
 
 
 @dataclass(frozen=True)
@@ -22,39 +23,42 @@ class Split:
     seed: int
 
 
-def _dealt(labels: Labels, hands: int, rng: np.random.Generator) -> list[frozenset[str]]:
-    """The works, shuffled and dealt out so that each hand has its share of each side."""
-    sides = [sorted(work for work in labels if labels[work] == side) for side in (True, False)]
+def _units(labels: Labels, groups: Iterable[frozenset[str]]) -> list[frozenset[str]]:
+    """The works, with those of one design together."""
+    together = {work: group for group in groups for work in group}
+    return sorted({together.get(work, frozenset([work])).intersection(labels) for work in labels}, key=min)
+
+
+def _dealt(
+    labels: Labels, units: list[frozenset[str]], hands: int, rng: np.random.Generator
+) -> list[frozenset[str]]:
+    """Stratified group folds. Importing scikit-learn's would add seconds to a run that has nothing to compute."""
+    sides = [[unit for unit in units if labels[min(unit)] == side] for side in (True, False)]
     deck = [side[index] for side in sides for index in rng.permutation(len(side))]
-    return [frozenset(deck[hand::hands]) for hand in range(hands)]
+    return [frozenset().union(*deck[hand::hands]) for hand in range(hands)]
 
 
 def final(seed: int) -> Split:
     return Split(FINAL, "final", frozenset(), seed)
 
 
-def folds(labels: Labels, count: int | None, seed: int) -> list[Split]:
-    """`count` folds, or one for each work."""
-    if count is None or count >= len(labels):
-        return [Split(f"fold without {work}", "fold", frozenset([work]), seed) for work in sorted(labels)]
-    hands = _dealt(labels, count, np.random.default_rng(seed))
+def folds(labels: Labels, count: int | None, seed: int, groups: Iterable[frozenset[str]] = ()) -> list[Split]:
+    """`count` folds, or one for each work. Each of the `groups` stays together."""
+    units = _units(labels, groups)
+    if count is None or count >= len(units):
+        return [Split(f"fold without {' and '.join(sorted(unit))}", "fold", unit, seed) for unit in units]
+    hands = _dealt(labels, units, count, np.random.default_rng(seed))
     return [Split(f"fold {number} of {count}", "fold", hand, seed) for number, hand in enumerate(hands, 1)]
 
 
-def halves(labels: Labels, count: int, seed: int) -> list[Split]:
+def halves(labels: Labels, count: int, seed: int, groups: Iterable[frozenset[str]] = ()) -> list[Split]:
     """Pairs of opposite halves, each with a seed of its own. Every work is unseen by one of each pair."""
-    rng = np.random.default_rng([seed, 1])
-    hands = [hand for _ in range(count // 2) for hand in _dealt(labels, 2, rng)]
+    rng, units = np.random.default_rng([seed, 1]), _units(labels, groups)
+    hands = [hand for _ in range(count // 2) for hand in _dealt(labels, units, 2, rng)]
     return [
         Split(f"half {number} of {count}", "half", hand, seed + number)
         for number, hand in enumerate(hands, 1)
     ]
-
-
-def for_groups(planned: Sequence[Split], group: Iterable[frozenset[str]], seed: int) -> list[Split]:
-    """A model for each set of kin that no fold leaves out whole."""
-    lacking = sorted({tuple(sorted(works)) for works in group if scorer(planned, works) is None})
-    return [Split(f"without {' and '.join(works)}", "without", frozenset(works), seed) for works in lacking]
 
 
 def by_source(sources: Mapping[str, Collection[str]], seed: int, most: int = 8) -> list[Split]:
@@ -68,7 +72,7 @@ def by_source(sources: Mapping[str, Collection[str]], seed: int, most: int = 8) 
 
 
 def leaves_both_sides(split: Split, labels: Labels) -> bool:
-    return len({side for work, side in labels.items() if work not in split.unseen}) == 2
+    return all(any(labels[work] == side and work not in split.unseen for work in labels) for side in SIDES)
 
 
 def held_out_from(splits: Iterable[Split], group: frozenset[str]) -> list[Split]:
@@ -76,6 +80,6 @@ def held_out_from(splits: Iterable[Split], group: frozenset[str]) -> list[Split]
 
 
 def scorer(splits: Iterable[Split], group: frozenset[str]) -> Split | None:
-    """The model whose score is reported: of those blind to the kin, the one that saw most."""
+    """The model whose score is reported: of those that saw nothing of a leakage group, the one that saw most."""
     full = [split for split in held_out_from(splits, group) if split.kind not in ("half", "source")]
     return min(full, key=lambda split: len(split.unseen), default=None)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from pinxit.cache.machine import Machine
-from pinxit.cache.stage import in_threads, running
+from pinxit.cache.stage import in_threads, recomputing, running
 from pinxit.catalogue.entries import Entry
 from pinxit.drawing.contact_sheet import Slide, contact_sheet
 from pinxit.geometry import Box, Outline, fit_within, homography
@@ -37,6 +37,7 @@ class Checked:
     @property
     def reach(self) -> list[str]:
         """What the study has to go on, in sentences. What it cannot conclude is among the findings."""
+        is_limited = any(finding.kind in ("reach", "too-few-references") for finding in self.findings)
         roles = Counter({entry.work: entry.role for entry in self.audited.entries}.values())
         works = ", ".join(counted(count, f"{role} work") for role, count in sorted(roles.items()))
         return [
@@ -45,9 +46,11 @@ class Checked:
                 f"{t.method.name} will see them at {t.scale.step:g} {t.scale.unit}."
                 for t in self.tiled_by_method
             ),
+            *([] if is_limited else ["It has works enough for every verdict."]),
         ]
 
 
+@recomputing
 def check(study: Study) -> Checked:
     """Raises `BadInput` with every problem that would stop a run. What it reads, a run need not read again."""
     with running(study.out) as ledger:

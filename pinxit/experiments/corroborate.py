@@ -82,12 +82,15 @@ def plan_resplits(tiled: TiledCollection, count: int) -> tuple[list[Split], Tile
     audited = tiled.audited
     tiled.require_enough()
     splits = resplits(tiled.labels, count, audited.study.seed, questioned_leakage(audited))
+    splits = [
+        replace(s, unseen=s.unseen.union(*(d for d in audited.designs if d & s.unseen))) for s in splits
+    ]
     tested = {
         file: tile
         for file, tile in tiled.tiles.items()
         if tile.entry.role != "control" and scorer(splits, audited.groups[file].works)
     }
-    return splits, replace(tiled, tiles=tested)
+    return splits, replace(tiled, tiles=tested, altered={})
 
 
 def tabulate(predicted: PredictedCollection) -> pl.DataFrame:

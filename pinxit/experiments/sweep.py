@@ -112,7 +112,9 @@ def publish_sweep(
     best = table.sort("accuracy", "auc", descending=True, nulls_last=True, maintain_order=True).row(
         0, named=True
     )
-    fairer = picked_without_each_fold(list(scored.values()), folds(audited.labels, study.folds, study.seed))
+    fairer = picked_without_each_fold(
+        list(scored.values()), folds(audited.labels, study.folds, study.seed, audited.designs)
+    )
     larger_side = max(Counter(audited.labels.values()).values()) / len(audited.labels)
     conclusion = (
         f"{setting}={best['value']} did best, with {best['accuracy']:.0%} of works right. That figure is flattered by "

@@ -1,51 +1,17 @@
-"""Pretrained networks, from the model hub by name or from the user's folder."""
+"""Pretrained convolutional networks, built by timm."""
 
-import hashlib
-import os
 import threading
-from functools import cache, partial
-from pathlib import Path
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from pinxit.errors import BadInput
+from pinxit.methods.weights import weights_path, wrong_weights
 from pinxit.training.device import device, precision
 
-WEIGHTS_FILE = "model.safetensors"
 _loading = threading.Lock()
-
-
-@cache
-def weights_path(name: str, folder: str) -> Path:
-    """Where the weights of `timm/<name>` are. The hub is asked only if there is no copy on this machine."""
-    if folder:
-        if (path := Path(folder, name, WEIGHTS_FILE)).is_file():
-            return path
-        raise BadInput(f"{path} is missing. Fetch it from huggingface.co/timm/{name}.")
-
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    if isinstance(copy := try_to_load_from_cache(f"timm/{name}", WEIGHTS_FILE), str):
-        return Path(copy)
-    try:
-        return Path(hf_hub_download(f"timm/{name}", WEIGHTS_FILE))
-    except Exception as error:  # a broken download raises the errors of whichever client was fetching it
-        raise BadInput(
-            f"The weights of {name} are not on this machine and could not be downloaded. Fetch {WEIGHTS_FILE} "
-            f"from huggingface.co/timm/{name} elsewhere, put it in FOLDER/{name}/, and give "
-            "--set weights=FOLDER."
-        ) from error
-
-
-@cache
-def weights_hash(name: str, folder: str) -> str:
-    with weights_path(name, folder).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def pretrained(name: str, folder: str, **options: Any) -> torch.nn.Module:
@@ -59,27 +25,12 @@ def pretrained(name: str, folder: str, **options: Any) -> torch.nn.Module:
             name, pretrained=True, pretrained_cfg_overlay={"file": str(path)}, num_classes=0, **options
         )
     except (RuntimeError, SafetensorError) as error:
-        raise BadInput(f"{path} does not hold the weights of huggingface.co/timm/{name}.") from error
-
-
-def _convolve_unplanned(layer: Any, images: torch.Tensor) -> torch.Tensor:
-    """The public switch for cuDNN is the whole process's, and would slow any training in other threads."""
-    shape = layer.stride, layer.padding, layer.dilation, False, (0, 0), layer.groups
-    flags: dict[str, Any] = dict.fromkeys(
-        ["benchmark", "deterministic", "cudnn_enabled", "allow_tf32"], False
-    )
-    return torch._convolution(images, layer.weight, layer.bias, *shape, **flags)
+        raise wrong_weights(name, path) from error
 
 
 @cache
-def _frozen(name: str, folder: str, any_shape: bool = False, **options: Any) -> torch.nn.Module:
+def _frozen(name: str, folder: str, **options: Any) -> torch.nn.Module:
     network = pretrained(name, folder, **options).eval().requires_grad_(False)
-    if any_shape and device().type == "cuda":
-        # cuDNN plans anew for each shape of picture, which takes far longer than the arithmetic.
-        torch.backends.cuda.enable_cudnn_sdp(False)
-        for layer in network.modules():
-            if isinstance(layer, torch.nn.Conv2d):
-                layer.forward = partial(_convolve_unplanned, layer)  # type: ignore[method-assign]
     return network.to(device(), precision(), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

@@ -48,6 +48,19 @@ class Prediction:
     alone: dict[str, float] = field(default_factory=dict)
     vetoes: dict[str, str] = field(default_factory=dict)  # by region: why it cannot be `consistent`
     remarks: dict[str, str] = field(default_factory=dict)  # by region: a sentence for the row's note
+    # By contrast, from a method that fits each apart. Any other is judged by the prediction itself.
+    against: dict[str, "Prediction"] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Prior:
+    """What a method's held-out log odds are usually like between near hands, for a small study to lean on."""
+
+    gap: float = 0  # between the two sides' means
+    gap_weight: float = 0  # in works a side
+    variance: float = 1  # within a side
+    variance_weight: float = 0  # in degrees of freedom
+    doubt: float = 6  # with this many works a side, a log likelihood ratio is halved
 
 
 @dataclass(frozen=True)
@@ -56,6 +69,8 @@ class Method(ABC):
     summary: ClassVar[str]  # a sentence or two for a paper's methods section, with the citation
     fit_settings: ClassVar[tuple[str, ...]] = ()  # those that `prepare` ignores: changing one reuses tiles
     halves: ClassVar[int] = 12  # models fitted on half the references, for intervals; even
+    fold_batches: ClassVar[int] = 0  # if above 0, the folds are dealt into this many calls of `fit_folds`
+    prior: ClassVar[Prior] = Prior()
     colouring: ClassVar[str] = "diverging"  # its paper's own: "diverging", "heat" or "four-colour"
 
     @property
@@ -99,6 +114,10 @@ class Method(ABC):
 
         `stop_on` is the held-out fold, and is given only if `follows_paper`.
         """
+
+    def fit_folds(self, examples: Sequence[Example], folds: Sequence[frozenset[str]]) -> list[Model]:
+        """A model without each fold's works, for a method that can share work among folds."""
+        return [self.fit([each for each in examples if each.work not in fold], 0) for fold in folds]
 
     @abstractmethod
     def predict(self, model: Model, tiles: PatchSet) -> Prediction: ...

@@ -9,7 +9,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pinxit.catalogue.entries import Entry
 from pinxit.drawing import colours
-from pinxit.evidence import intervals, novelty, rules
 from pinxit.evidence.metrics import MIDPOINT, guessing
 from pinxit.evidence.predictions import WHOLE
 from pinxit.report import cautions, repeating, trust
@@ -40,9 +39,6 @@ _templates.globals |= {
     "guessing": guessing,
     "heading": cautions.heading,
     "listed": listed,
-    "intervals": intervals,
-    "neighbourhood": novelty,
-    "rules": rules,
 }
 _templates.filters |= {
     "score": lambda value: "–" if value is None else f"{value:.2f}",
@@ -58,7 +54,7 @@ def render_report(run: Run, only: str | None = None) -> str:
     told, record, album = disclose(run, only), run.record, Album(run)
     showings, references = trust.showings(told, run.metrics), trust.reference_works(told)
     mistakes = trust.mistakes(showings, album)
-    judged = cards(_subjects(told, [each.entry for each in mistakes], showings), told, record, album)
+    judged = cards(_subjects(told, [each.entry for each in mistakes], showings), told, run, album)
     looked_at = chapters(
         [card for card in judged if told.is_whole or card.entry.role == "questioned"], run, album
     )

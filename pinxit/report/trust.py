@@ -9,7 +9,7 @@ import polars as pl
 from pinxit.catalogue.entries import Entry
 from pinxit.evidence.metrics import MIDPOINT
 from pinxit.evidence.predictions import WHOLE
-from pinxit.evidence.rules import SIDES
+from pinxit.evidence.splits import SIDES
 from pinxit.report.album import Album, Illustration
 from pinxit.report.disclosure import Disclosure
 from pinxit.results import IS_REFERENCE
@@ -64,7 +64,7 @@ def showings(told: Disclosure, metrics: dict[str, Any]) -> dict[str, Showing]:
             stacks[stack] += 1
         tallest = max(ROOMY_STACK, *stacks.values()) - 1
         verdicts = Counter(
-            "inconclusive" if verdict == "inconclusive" else _mark(verdict == "consistent", role)
+            "inconclusive" if verdict == "inconclusive" else _mark(verdict != "inconsistent", role)
             for role, verdict in scored.filter(method=method, region=WHOLE)["role", "verdict"].iter_rows()
         )
         made[method] = Showing(

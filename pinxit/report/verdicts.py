@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from itertools import chain, groupby
 
 from pinxit.catalogue.entries import Entry
-from pinxit.evidence.calibration import Verdict
+from pinxit.evidence.judgement import Verdict
 from pinxit.evidence.predictions import WHOLE
 from pinxit.report.album import Album, Illustration
 from pinxit.report.cautions import by_kind, weakening
 from pinxit.report.disclosure import Disclosure
-from pinxit.runs.manifest import Manifest
-from pinxit.wording import verdicts as wording
+from pinxit.results import Run
 
 LARGE_CARDS, PICTURED_CARDS = 12, 120  # how many a report may have
 LARGE_PIXELS, SMALL_PIXELS, THUMBNAIL_PIXELS = 560, 200, 96
@@ -28,7 +27,7 @@ class Opinion:
     verdict: Verdict
     headline: str
     grounds: str  # the rest of its note
-    lacks_workshop: bool
+    caveat: str
 
 
 @dataclass(frozen=True)
@@ -51,8 +50,8 @@ class Card:
         return [opinion.method for opinion in self.opinions[WHOLE] if opinion.score is not None]
 
 
-def cards(entries: list[Entry], told: Disclosure, record: Manifest, album: Album) -> list[Card]:
-    rows, findings = told.scores.rows_by_key("file", named=True), weakening(told.findings)
+def cards(entries: list[Entry], told: Disclosure, run: Run, album: Album) -> list[Card]:
+    rows, findings = told.scores.rows_by_key("file", named=True, include_key=True), weakening(told.findings)
     photographs = Counter((entry.role, entry.work) for entry in told.entries.values())
     pixels = LARGE_PIXELS if len(entries) <= LARGE_CARDS else SMALL_PIXELS
     made = []
@@ -60,10 +59,9 @@ def cards(entries: list[Entry], told: Disclosure, record: Manifest, album: Album
         unscored = {row["method"] for row in rows[entry.file] if not row["region"] and row["score"] is None}
         opinions: dict[str, list[Opinion]] = {}
         for row in sorted(rows[entry.file], key=lambda row: row["method"] in unscored):
-            opinions.setdefault(row["region"], []).append(_opinion(row, record, told))
+            opinions.setdefault(row["region"], []).append(_opinion(row, run, told))
         cautions = [*chain(*by_kind(findings[None] + findings[entry.file], told).values())]
-        if any(opinion.lacks_workshop for opinion in chain(*opinions.values())):
-            cautions.insert(0, wording.NO_WORKSHOP)
+        cautions[:0] = {opinion.caveat for opinion in chain(*opinions.values())} - {""}
         pictures = [
             album.ask(entry.file, size) if number <= PICTURED_CARDS else None
             for size in (pixels, THUMBNAIL_PIXELS)
@@ -77,9 +75,8 @@ def by_work(judged: list[Card]) -> list[list[Card]]:
     return [list(group) for _, group in groupby(judged, lambda card: (card.entry.role, card.entry.work))]
 
 
-def _opinion(row: dict, record: Manifest, told: Disclosure) -> Opinion:
-    method, note = row["method"], row["note"]
-    headline = wording.headline(row["verdict"], record.catalogue.artist, record.methods[method].alternative)
-    grounds = note.removeprefix(headline).removesuffix(wording.NO_WORKSHOP).strip()
+def _opinion(row: dict, run: Run, told: Disclosure) -> Opinion:
+    said = run.grounds[row["file"], row["method"], row["region"]]
+    grounds = " ".join(filter(None, [said.strength, *said.reasons, *said.remarks]))
     scored = row["score"], row["ci_low"], row["ci_high"], row["verdict"]
-    return Opinion(method, *scored, headline, told.with_titles(grounds), note.endswith(wording.NO_WORKSHOP))
+    return Opinion(row["method"], *scored, said.headline, told.with_titles(grounds), said.caveat)

@@ -9,7 +9,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from pinxit.audit.details import Detail, with_details
+from pinxit.audit.likeness import Pair
 from pinxit.catalogue.entries import Catalogue, Entry
+from pinxit.evidence.judgement import Verdict
 from pinxit.evidence.splits import Split
 from pinxit.geometry import Size
 from pinxit.methods.scale import Scale
@@ -28,12 +31,13 @@ class MethodRecord:
     colouring: str
     scale: Scale
     weights: str  # the hash of its pretrained weights, if it has any
-    alternative: str  # to the artist, in its verdicts
     splits: list[Split]
     models: dict[str, str]  # keys in kept/, by split
     readings: dict[str, str]  # the same, by the file of a reference photograph
     canary: Response
     seen: dict[str, Size] = field(default_factory=dict)  # by file: the pixels that it looked at
+    withheld: list[Verdict] = field(default_factory=list)  # from questioned works, because controls failed
+    alternative: str = ""  # to the artist, as the verdicts of format 1 name it
 
 
 @dataclass(frozen=True)
@@ -86,9 +90,12 @@ class Manifest(BaseModel):
     changes: Changes | None
     catalogue: Catalogue
     works: dict[str, str]  # by file, once photographs of one painting were joined
+    pairs: list[tuple[str, str, Pair]] = []  # of reference photographs that show one painting or design
+    details: dict[str, Detail] = {}  # by the file of a close-up
     photographs: dict[str, Photograph]
     methods: dict[str, MethodRecord]
 
     @property
     def entries(self) -> list[Entry]:
-        return [replace(entry, work=self.works[entry.file]) for entry in self.catalogue.entries]
+        joined = [replace(entry, work=self.works[entry.file]) for entry in self.catalogue.entries]
+        return with_details(joined, self.details)

@@ -3,6 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from pinxit.evidence.predictions import WHOLE, Predictions, read
+from pinxit.methods.method import Prediction
+from pinxit.training.examples import PatchSet
+from pinxit.wording.verdicts import Grounds
+
 FORMAT = 2
 Json = dict[str, Any]
 
@@ -32,3 +39,23 @@ def migrated(run: Json) -> Json:
     for version in range(run["format"], FORMAT):
         MIGRATIONS[version](run)
     return run
+
+
+def grounds_from_1(row: Json, artist: str, alternative: str) -> Grounds:
+    """A row of format 1's scores, whose note is all that was stored, with what its verdict meant."""
+    headline = {
+        "consistent": f"Consistent with {artist} rather than {alternative}.",
+        "inconsistent": f"Inconsistent with {artist}: it is more like {alternative}.",
+        "inconclusive": f"The evidence does not decide for {artist} or for {alternative}.",
+    }[row["verdict"]]
+    caveat = "This run is from pinxit 0.1, in which “consistent” did not rule out the workshop or a copy."
+    remarks = [*filter(None, [row["note"].removeprefix(headline).strip()])]
+    return Grounds(headline, remarks=remarks, caveat=caveat if row["verdict"] == "consistent" else "")
+
+
+def predictions_from_1(stored: Json) -> Predictions:
+    """A reference photograph's, as format 1 kept them: with its patches in place of its passages."""
+    whole, patches = stored["parts"][WHOLE], np.array(stored["probabilities"], np.float32)
+    by_split = {split: Prediction(patches, {WHOLE: score}) for split, score in whole["scores"].items()}
+    tiles = PatchSet(np.array(stored["boxes"], np.int32), np.array(stored["descriptor"], np.float32))
+    return read(tiles, (whole["box"][2], whole["box"][3]), {}, by_split, stored["scorer"])

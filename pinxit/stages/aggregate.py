@@ -1,7 +1,7 @@
 """Aggregate: from patch probabilities to each work's score, interval and verdict, and the method's metrics."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,125 +11,100 @@ import polars as pl
 from pinxit.cache.code_version import code_version
 from pinxit.cache.stage import Stage
 from pinxit.cache.step import Step
-from pinxit.catalogue.entries import Entry
-from pinxit.evidence.calibration import CalibrationSet, Query, unscored
+from pinxit.evidence.baselines import baseline_accuracy
+from pinxit.evidence.judgement import Verdict
 from pinxit.evidence.metrics import MIDPOINT, measure, measure_works
-from pinxit.evidence.predictions import WHOLE, Predictions
-from pinxit.geometry import Box
+from pinxit.evidence.predictions import ALL, WHOLE, Predictions
+from pinxit.evidence.references import References
 from pinxit.results import IS_REFERENCE, as_parquet
+from pinxit.runs.tables import PARTS, PATCHES, SCORES, SURVIVAL, TABLES, Area
+from pinxit.stages import assess
 from pinxit.stages.predict import PredictedCollection
+from pinxit.storage.store import concurrently
 from pinxit.wording import verdicts as wording
 from pinxit.wording.findings import Finding, kinds
-from pinxit.wording.names import listed
-
-SCORES = pl.Schema(
-    dict.fromkeys(["file", "work", "artist", "role", "method", "region"], pl.String)
-    | dict.fromkeys(["score", "ci_low", "ci_high"], pl.Float64)
-    | dict.fromkeys(["verdict", "note"], pl.String)
-)
-PATCHES = pl.Schema(
-    {
-        "file": pl.String,
-        "method": pl.String,
-        **dict.fromkeys(Box._fields, pl.Int32),
-        "probability": pl.Float32,
-    }
-)
+from pinxit.wording.sentences import table
 
 
 @dataclass(frozen=True)
-class Assessment:
+class Summary:
+    """What one method has found, but for its tables."""
+
+    findings: list[Finding]
+    grounds: list[tuple[str, str, str, wording.Grounds]]  # of each row's file, method and region
+    areas: list[Area]
+    withheld: list[Verdict]  # because controls failed
+    metrics: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class MethodResult(Summary):
+    """All that one method has found. `heatmaps` has a key in the cache for each key in the run."""
+
     scores: pl.DataFrame
     patches: pl.DataFrame
-    findings: list[Finding]
-    alternative: str
+    parts: pl.DataFrame
+    survival: pl.DataFrame
+    predicted: PredictedCollection
+    heatmaps: dict[str, str]
 
 
-def calibrate(
-    predicted: PredictedCollection, predictions: Mapping[str, Predictions]
-) -> tuple[CalibrationSet, dict[str, Query]]:
-    """The reference works' calibration set, and a query for every photograph that has predictions, by file."""
-    audited = predicted.tiled.audited
-    queries = {
-        entry.file: Query(
-            entry.work,
-            predictions[entry.file],
-            group.works,
-            audited.propensities.get(entry.file),
-            group.is_copy,
-            audited.misfits.get(entry.file, ""),
-        )
-        for entry in audited.entries
-        if entry.file in predictions and (group := audited.groups[entry.file])
-    }
-    references = [queries[entry.file] for entry in audited.references if entry.file in queries]
-    return CalibrationSet(
-        references, audited.labels, predicted.models.splits, predicted.tiled.method.follows_paper
-    ), queries
-
-
-def assess(predicted: PredictedCollection, references: Mapping[str, Predictions] | None = None) -> Assessment:
+def tabulate(
+    predicted: PredictedCollection,
+    references: Mapping[str, Predictions] | None = None,
+    withheld: Sequence[Verdict] = (),
+) -> MethodResult:
     """Every photograph's rows. `references` are held-out predictions, by file, that an earlier run made."""
-    method, audited = predicted.tiled.method, predicted.tiled.audited
-    calibration, queries = calibrate(predicted, {**(references or {}), **predicted.predictions})
-    used = [entry for entry in audited.references if entry.file in queries]
-    comparatives = [entry for entry in used if entry.role == "comparative"]
-    alternative = wording.alternative([entry.artist for entry in comparatives])
-    has_workshop = any(entry.relation for entry in comparatives)
-
-    torn = _torn(queries.values())
-    rows, findings = [], []
-    for entry in (e for e in audited.entries if not (references and e.is_reference)):
-        query = queries.get(entry.file)
-        for region in (WHOLE, *entry.regions):
-            if query is None:
-                judgement, remarks = unscored(predicted.tiled.left_out[entry.file].message), []
-            else:
-                judgement = calibration.judge(query, region)
-                if entry.work in torn:
-                    judgement = judgement.withheld("Its photographs disagree.")
-                remarks = [query.predictions.parts[region].remark]
-                if query.group and not entry.is_reference:
-                    remarks.append(
-                        f"It was scored without {listed(sorted(query.group))}, which it shows or copies."
-                    )
-            note = wording.note(judgement, audited.catalogue.artist, alternative, has_workshop, remarks)
-            scored = judgement.score, judgement.low, judgement.high, judgement.verdict, note
-            rows.append((entry.file, entry.work, entry.artist, entry.role, method.name, region, *scored))
-        if query and not entry.is_reference:
-            findings += _doubts(entry.file, query, calibration, method.name, used)
-    return Assessment(pl.DataFrame(rows, SCORES, orient="row"), _patches(predicted), findings, alternative)
-
-
-def _torn(queries: Iterable[Query]) -> set[str]:
-    """The works whose photographs fall on opposite sides."""
-    sides = {(query.work, query.predictions.score() >= MIDPOINT) for query in queries}
-    return {work for work, side in sides if (work, not side) in sides}
-
-
-def _doubts(
-    file: str, query: Query, calibration: CalibrationSet, method: str, references: Sequence[Entry]
-) -> list[Finding]:
-    findings = []
-    if calibration.is_unlike(query):
-        findings.append(Finding("unlike-references", (file,), {"method": method}))
-    pivotal = calibration.pivotal(query)
-    for verdict in sorted(set(pivotal.values())):
-        folds = sorted(sorted(works) for works, other in pivotal.items() if other == verdict)
-        works = {work for fold in folds for work in fold}
-        files = [entry.file for entry in references if entry.work in works]
-        facts = {"method": method, "verdict": verdict, "works": sorted(works), "folds": len(folds)}
-        findings.append(Finding("pivotal-reference", (file, *files), facts))
-    return findings
+    tiled, splits, predictions = (
+        predicted.tiled,
+        predicted.models.splits,
+        {**(references or {}), **predicted.predictions},
+    )
+    found = assess.assess(tiled, splits, predictions, withheld)
+    method, audited, known = tiled.method.name, tiled.audited, found.calibration.references
+    entries, rivals = (
+        {entry.file: entry for entry in audited.entries},
+        wording.Compared.of(known.rivals.values()),
+    )
+    rows, survival, grounds = [], [], []
+    for (file, region), judged in found.judgements.items():
+        entry, remark = entries[file], predictions[file].parts[region].remark if file in tiled.tiles else ""
+        without = [] if entry.is_reference or judged.score is None else sorted(audited.groups[file].works)
+        said = wording.grounds(judged, audited.catalogue.artist, rivals, remark, without)
+        scored = judged.score, judged.low, judged.high, judged.verdict, said.note, judged.ratio
+        rival = judged.rival if judged.ratio else None
+        rows.append((file, entry.work, entry.artist, entry.role, method, region, *scored, rival))
+        survival += [(file, method, region, s.alteration, s.score, s.ratio, s.holds) for s in judged.survival]
+        grounds.append((file, method, region, said))
+    parts = []
+    for (file, region), part in found.parts.items():
+        misfit, reach = audited.misfits.get(file), part.margin or 2
+        figures = part.difference, max(part.difference - reach, -1), min(part.difference + reach, 1)
+        verdict = "differs" if part.differs and not misfit else "inconclusive"
+        parts.append((file, method, region, *figures, verdict, wording.part_note(part, misfit)))
+    scores, patches = pl.DataFrame(rows, SCORES, orient="row"), _patches(predicted)
+    overall = known.sides(ALL, np.ones(len(known.works), bool))
+    metrics = {"beats_chance": bool(overall and overall.beats_chance)}
+    if not references:
+        metrics |= _measured(predicted, scores, patches, known)
+    tables = pl.DataFrame(parts, PARTS, orient="row"), pl.DataFrame(survival, SURVIVAL, orient="row")
+    return MethodResult(
+        found.findings, grounds, found.areas, found.withheld, metrics, scores, patches, *tables, predicted, {}
+    )
 
 
 def _patches(predicted: PredictedCollection) -> pl.DataFrame:
-    tables = [pl.DataFrame(schema=PATCHES)]
-    for file, predictions in predicted.predictions.items():
-        boxes = predicted.tiled.tiles[file].in_photograph(np.array(predictions.boxes))
-        columns = [file, predicted.tiled.method.name, *boxes.T, predictions.probabilities]
-        tables.append(pl.DataFrame(dict(zip(PATCHES, columns, strict=True)), PATCHES))
-    return pl.concat(tables, rechunk=True)
+    def table_of(file: str) -> pl.DataFrame:
+        boxes, probabilities = predicted.steps[file].patches()
+        columns = [
+            file,
+            predicted.tiled.method.name,
+            *predicted.tiled.tiles[file].in_photograph(boxes).T,
+            probabilities,
+        ]
+        return pl.DataFrame(dict(zip(PATCHES, columns, strict=True)), PATCHES)
+
+    return pl.concat([pl.DataFrame(schema=PATCHES), *concurrently(table_of, predicted.steps)], rechunk=True)
 
 
 def held_out_works(scores: pl.DataFrame) -> pl.DataFrame:
@@ -147,15 +122,16 @@ def held_out_scores(predicted: PredictedCollection) -> pl.DataFrame:
     return held_out_works(pl.DataFrame(rows, ["method", "work", "role", "region", "score"], orient="row"))
 
 
-def measure_method(predicted: PredictedCollection, assessment: Assessment) -> dict[str, Any]:
+def _measured(
+    predicted: PredictedCollection, scores: pl.DataFrame, patches: pl.DataFrame, known: References
+) -> dict[str, Any]:
     """One method's entry in metrics.json."""
-    works, references = held_out_works(assessment.scores), predicted.tiled.references
-    sides = pl.DataFrame(
-        {"file": [e.file for e in references], "autograph": [e.role == "autograph" for e in references]}
-    )
-    patches = assessment.patches.join(sides, on="file")
+    works, splits = held_out_works(scores), predicted.models.splits
+    references = [entry for entry in predicted.tiled.references if entry.file in predicted.steps]
+    patches = patches.filter(pl.col("file").is_in([entry.file for entry in references]))
+    is_autograph = patches["file"].is_in([entry.file for entry in references if entry.role == "autograph"])
     sources = {}
-    for split in (split for split in predicted.models.splits if split.kind == "source"):
+    for split in (split for split in splits if split.kind == "source"):
         right = defaultdict(list)
         for entry in (entry for entry in references if entry.work in split.unseen):
             score = predicted.predictions[entry.file].parts[WHOLE].scores[split.name]
@@ -164,8 +140,9 @@ def measure_method(predicted: PredictedCollection, assessment: Assessment) -> di
         sources[split.name.removeprefix("source ")] = {"count": len(right), "accuracy": accuracy}
     return {
         "works": measure_works(works["autograph"].to_numpy(), works["score"]),
-        "patches": measure(patches["autograph"].to_numpy(), patches["probability"]),
+        "patches": measure(is_autograph.to_numpy(), patches["probability"]),
         "source_left_out": sources,
+        "baselines": {name: baseline_accuracy(known, name, splits) for name in ("colour", "blurred")},
     }
 
 
@@ -178,13 +155,6 @@ def disagreements(scores: pl.DataFrame) -> list[Finding]:
             facts = {"region": region, "opinions": rows["method", "score", "verdict"].rows()}
             findings.append(Finding("methods-disagree", (str(file),), facts))
     return findings
-
-
-@dataclass(frozen=True)
-class Summary:
-    findings: list[Finding]
-    alternative: str
-    metrics: dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,29 +174,18 @@ class Aggregate(Step[Summary]):
             (
                 audited.catalogue.artist,
                 audited.entries,
-                audited.propensities,
+                audited.confounds,
                 audited.misfits,
                 tiled.left_out,
             ),
             [(sorted(group.works), group.is_copy) for group in audited.groups.values()],
-            (code_version(__name__, wording.__name__), kinds()),
+            (code_version(__name__, assess.__name__, wording.__name__), kinds(), table("verdicts")),
         )
 
     def run(self) -> bool:
-        found = assess(self.predicted)
-        summary = Summary(found.findings, found.alternative, measure_method(self.predicted, found))
-        return self.keep(
-            summary, {".parquet": as_parquet(found.scores), ".patches.parquet": as_parquet(found.patches)}
-        )
-
-
-@dataclass(frozen=True)
-class MethodResult(Assessment):
-    """All that one method has found. `heatmaps` has a key in the cache for each key in the run."""
-
-    predicted: PredictedCollection
-    metrics: dict[str, Any]
-    heatmaps: dict[str, str]
+        found = tabulate(self.predicted)
+        summary = Summary(found.findings, found.grounds, found.areas, found.withheld, found.metrics)
+        return self.keep(summary, {f".{name}.parquet": as_parquet(getattr(found, name)) for name in TABLES})
 
 
 def plan_aggregation(predicted: PredictedCollection) -> Stage[MethodResult]:
@@ -235,10 +194,9 @@ def plan_aggregation(predicted: PredictedCollection) -> Stage[MethodResult]:
     step = Aggregate(ledger.cache, predicted)
 
     def gather(results: list[Summary]) -> MethodResult:
-        [found] = results
-        scores, patches = (
-            pl.read_parquet(ledger.cache.read(f"{step.key}{n}.parquet")) for n in ("", ".patches")
-        )
-        return MethodResult(scores, patches, found.findings, found.alternative, predicted, found.metrics, {})
+        tables: dict[str, Any] = {
+            name: pl.read_parquet(ledger.cache.read(f"{step.key}.{name}.parquet")) for name in TABLES
+        }
+        return MethodResult(**vars(results[0]), **tables, predicted=predicted, heatmaps={})
 
     return Stage(f"Judging with {step.label}", ledger, [step], gather)

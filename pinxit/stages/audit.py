@@ -1,33 +1,40 @@
 """Audit: duplicates, copies, confounds, and all else that weakens a verdict and needs no training to see."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 
-from pinxit.audit.confound import AcquisitionMetadata, Confound, find_confound
+from pinxit.audit.confound import AcquisitionMetadata, Labelled, file_confounds, genre_confounds
+from pinxit.audit.dating import autograph_years, is_out_of_period
+from pinxit.audit.details import Detail, find_details, placed_on_own_work, with_details
 from pinxit.audit.leakage import LeakageGroup, Pairs, join_works, leakage_findings, leakage_groups
-from pinxit.audit.monochrome import find_misfits
+from pinxit.audit.monochrome import odd_ones_out
 from pinxit.audit.sizes import size_findings
 from pinxit.catalogue.entries import Entry
 from pinxit.errors import BadInput
-from pinxit.evidence.rules import SIDES, works_lacking
-from pinxit.evidence.splits import Labels
+from pinxit.evidence.confounds import Confound
+from pinxit.evidence.judgement import Reason
+from pinxit.evidence.likelihood import fewest_works
+from pinxit.evidence.rivals import Rival
+from pinxit.evidence.splits import SIDES, Labels
 from pinxit.stages.duplicates import find_pairs
 from pinxit.stages.ingest import IngestedCollection, Photograph
 from pinxit.wording.findings import Finding
 from pinxit.wording.names import counted
+from pinxit.wording.verdicts import reason_sentence
+
+AMPLE_CIRCLE = 20  # works, with which most autograph works are found consistent
 
 
 @dataclass(frozen=True)
 class AuditedCollection(IngestedCollection):
     entries: list[Entry]  # with photographs of one painting joined into one work
     groups: dict[str, LeakageGroup]  # by file
-    propensities: dict[
-        str, float
-    ]  # by file: towards autograph, from metadata alone; empty without a confound
+    confounds: list[Confound]
     pairs: Pairs
     findings: list[Finding]
-    misfits: dict[str, str]  # by file: why the photograph is of a kind that the references cannot judge
+    misfits: dict[str, Reason]  # by file: why the references cannot judge the photograph
+    details: dict[str, Detail]  # by file: close-ups, which are judged as regions of their wholes
 
     @property
     def references(self) -> list[Entry]:
@@ -37,9 +44,25 @@ class AuditedCollection(IngestedCollection):
     def labels(self) -> Labels:
         return labels_of(self.entries)
 
+    @property
+    def designs(self) -> set[frozenset[str]]:
+        """The reference works' leakage groups."""
+        return {self.groups[entry.file].works for entry in self.references}
+
 
 def labels_of(entries: Sequence[Entry]) -> Labels:
     return {entry.work: entry.role == "autograph" for entry in entries if entry.is_reference}
+
+
+def rivals_of(entries: Sequence[Entry]) -> dict[str, Rival]:
+    """By comparative work."""
+    return {
+        e.work: Rival(e.relation or e.artist, bool(e.relation)) for e in entries if e.role == "comparative"
+    }
+
+
+def labelled(entries: Sequence[Entry]) -> list[Labelled]:
+    return [Labelled(entry.work, entry.role == "autograph", bool(entry.relation)) for entry in entries]
 
 
 def audit_collection(ingested: IngestedCollection) -> AuditedCollection:
@@ -60,41 +83,75 @@ def audit(
 ) -> AuditedCollection:
     """Everything that weakens a verdict and needs no training to see."""
     catalogue, photographs = ingested.catalogue, ingested.photographs
-    groups, confound = leakage_groups(entries, pairs), _confound(entries, photographs)
+    close_ups = find_details(entries, pairs, {file: each.corners for file, each in photographs.items()})
+    details = placed_on_own_work(entries, close_ups)
+    entries, groups = with_details(entries, details), leakage_groups(entries, pairs)
+    confounds = _confounds([e for e in entries if e.is_reference and e.file not in details], photographs)
+    misfits = dict(_misfits(entries, photographs, close_ups.keys() - details.keys()))
     findings = [*catalogue.findings, *joined, *leakage_findings(entries, groups), *_genre_findings(entries)]
     findings += [
         finding
         for entry in entries
+        if entry.file not in details
         for finding in size_findings(entry, photographs[entry.file].straightened.size)
     ]
-    findings += _unreachable(labels_of(entries))
-    misfits = find_misfits(entries, {file: photograph.monochrome for file, photograph in photographs.items()})
-    findings += [Finding("monochrome", (file,), {"why": why}) for file, why in misfits.items()]
-    propensities = {}
-    if confound:
-        propensities = {
-            entry.file: propensity for entry, propensity in zip(entries, confound.propensity, strict=True)
-        }
-        findings.append(Finding("confound", (), {"cause": confound.cause, "accuracy": confound.accuracy}))
+    findings += _reach(entries, fewest_works(ingested.study.chosen[0].prior))
+    findings += [Finding(why.kind, (file,), {"why": reason_sentence(why)}) for file, why in misfits.items()]
+    framed = [entry for entry in entries if photographs[entry.file].surround == "found"]
+    for some in (*([e] for e in framed if not e.is_reference), [e for e in framed if e.is_reference]):
+        if some:
+            findings.append(Finding("surround", tuple(entry.file for entry in some), {"why": ""}))
+    findings += confound_findings(confounds)
     own = {field.name: getattr(ingested, field.name) for field in fields(IngestedCollection)}
     return AuditedCollection(
         **own,
         entries=entries,
         groups=groups,
-        propensities=propensities,
+        confounds=confounds,
         pairs=pairs,
         findings=findings,
         misfits=misfits,
+        details=details,
     )
 
 
-def _confound(entries: Sequence[Entry], photographs: Mapping[str, Photograph]) -> Confound | None:
+def _confounds(references: Sequence[Entry], photographs: Mapping[str, Photograph]) -> list[Confound]:
     def metadata(entry: Entry) -> AcquisitionMetadata:
-        photograph, side = photographs[entry.file], entry.role == "autograph" if entry.is_reference else None
+        photograph = photographs[entry.file]
         traits = photograph.traits | {"lack of colour": str(photograph.monochrome)}
-        return AcquisitionMetadata(entry.work, side, *photograph.size, traits, entry.source)
+        return AcquisitionMetadata(*photograph.size, traits, entry.source)
 
-    return find_confound([metadata(entry) for entry in entries])
+    items, known = labelled(references), [entry for entry in references if entry.genre]
+    in_files = file_confounds(items, [*map(metadata, references)])
+    return in_files + (genre_confounds(labelled(known), [entry.genre for entry in known]) if known else [])
+
+
+def confound_findings(confounds: Sequence[Confound]) -> list[Finding]:
+    """One for the files and one for the subjects, against the other painters and against the circle."""
+    findings = []
+    for kind, in_circle in dict.fromkeys((each.kind, each.in_circle) for each in confounds):
+        alike = [each for each in confounds if (each.kind, each.in_circle) == (kind, in_circle)]
+        causes = list(dict.fromkeys(each.cause for each in alike))
+        findings.append(
+            Finding(kind, (), {"causes": causes, "accuracy": alike[0].accuracy, "in_circle": in_circle})
+        )
+    return findings
+
+
+def _misfits(
+    entries: Sequence[Entry], photographs: Mapping[str, Photograph], close_ups: set[str]
+) -> Iterator[tuple[str, Reason]]:
+    """Files, each with a reason that is also the kind of its finding. Of several, the last counts."""
+    span = autograph_years(entries)
+    for file in odd_ones_out(entries, {file: each.monochrome for file, each in photographs.items()}):
+        yield file, Reason("monochrome", {"monochrome": photographs[file].monochrome})
+    for entry in entries:
+        if entry.file in close_ups:
+            yield entry.file, Reason("close-up")
+        if photographs[entry.file].surround == "unsure":
+            yield entry.file, Reason("surround")
+        if span and entry.years and not entry.is_reference and is_out_of_period(entry.years, span):
+            yield entry.file, Reason("date", {"first": span[0], "last": span[1]})
 
 
 def too_few(labels: Labels, artist: str, because: str = "") -> list[str]:
@@ -107,11 +164,31 @@ def too_few(labels: Labels, artist: str, because: str = "") -> list[str]:
     ]
 
 
-def _unreachable(labels: Labels) -> list[Finding]:
-    counts, findings = Counter(labels.values()), []
-    for verdict, side in (("consistent", True), ("inconsistent", False)):
-        if wanted := works_lacking(side, counts[side], counts[not side]):
-            findings.append(Finding("too-few-references", (), {"verdict": verdict, "wanted": wanted}))
+def _reach(entries: Sequence[Entry], fewest: int) -> list[Finding]:
+    """The verdicts that the study has too few works for, and how many it lacks."""
+    rivals = rivals_of(entries).values()
+    circle, painters = (sum(rival.in_circle == in_circle for rival in rivals) for in_circle in (True, False))
+    lacking = [
+        ("inconsistent", "more autograph work", fewest - sum(labels_of(entries).values())),
+        (
+            "to resemble the artist" if circle < fewest else "consistent",
+            "more other painter’s work",
+            fewest - painters if painters else 0,
+        ),
+    ]
+    findings = [
+        Finding("too-few-references", (), {"verdict": verdict, "wanted": counted(count, noun)})
+        for verdict, noun, count in lacking
+        if count > 0
+    ]
+    if circle < fewest:
+        facts = {
+            "circle": circle,
+            "lacking": fewest - circle,
+            "ample": AMPLE_CIRCLE,
+            "resembles": painters >= fewest,
+        }
+        findings.append(Finding("reach", (), facts))
     return findings
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from pinxit.cache.code_version import code_version
@@ -69,8 +68,8 @@ class DrawHeatmap(Step[None]):
         return self.prediction.key, self._lettering(), code_version(__name__)
 
     def run(self) -> bool:
-        tile, predictions = self.prediction.tile, self.prediction.result()
-        patches = tile.in_photograph(np.array(predictions.boxes)), np.array(predictions.probabilities)
+        tile, (boxes, probabilities) = self.prediction.tile, self.prediction.patches()
+        patches = tile.in_photograph(boxes), probabilities
         preview = read_preview(self.cache, tile.photograph)
         with computing:
             figure = triptych(preview, tile.photograph.frame, *patches, **self._lettering())

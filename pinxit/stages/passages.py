@@ -56,11 +56,11 @@ def _in_photograph(tile: TilePhotograph, box: Box) -> Box:
 
 def _own_passages(prediction: PredictPhotograph) -> Iterator[tuple[Passage, Template]]:
     """A photograph's two ends, highest first, and then its regions. They have no matches yet."""
-    tile, predictions = prediction.tile, prediction.result()
+    tile, (_, probabilities) = prediction.tile, prediction.patches()
     cells, grey = _cells(tile), read_preview(tile.cache, tile.photograph)[..., 1]
     seen = tile.seen.mapped(homography(tile.photograph.frame, Box(0, 0, *grey.shape[::-1])))
     boxes, scores, free = cells.passages(
-        np.array(predictions.probabilities), straighten(np.ascontiguousarray(grey), seen, tile.view.size)
+        probabilities, straighten(np.ascontiguousarray(grey), seen, tile.view.size)
     )
     ends: list[tuple[float, Kind, Box]] = []
     for sign in (1, -1) * EACH_END:
@@ -72,9 +72,9 @@ def _own_passages(prediction: PredictPhotograph) -> Iterator[tuple[Passage, Temp
     for score, kind, box in sorted(ends, reverse=True):
         yield Passage(kind, _in_photograph(tile, box), score, [], []), cells.template(Outline.of(box))
     for name, shape in tile.regions.items():
-        if predictions.parts[name].scores:
+        if by_split := prediction.result().parts[name].scores:
             box = tile.entry.regions[name].bounds.within(tile.seen.bounds)
-            yield Passage("region", box, predictions.score(name), [], [], name), cells.template(shape)
+            yield Passage("region", box, by_split[prediction.scorer], [], [], name), cells.template(shape)
 
 
 def _closest(passage: Passage, template: Template, tile: TilePhotograph, cells: Cells) -> tuple[float, Box]:
@@ -137,7 +137,7 @@ def _searched(
     """The nearest references on each side, outside a photograph's leakage group. Like-named regions come first."""
     tiles, group = predicted.tiled.tiles, predicted.tiled.audited.groups[file].works
     names = {name.casefold() for name in tiles[file].entry.regions}
-    distances = np.linalg.norm(descriptors - predicted.predictions[file].descriptor, axis=1)
+    distances = np.linalg.norm(descriptors - predicted.predictions[file].arrays["descriptor"], axis=1)
     nearest = [tiles[files[index]].entry for index in distances.argsort(kind="stable")]
     nearest.sort(key=lambda entry: names.isdisjoint(map(str.casefold, entry.regions)))
     sides = (
@@ -151,7 +151,7 @@ def plan_passages(predicted: PredictedCollection) -> Stage[dict[str, list[Passag
     """One step, if any work is questioned."""
     tiled, ledger = predicted.tiled, predicted.tiled.audited.ledger
     files = [entry.file for entry in tiled.references]
-    descriptors = np.array([predicted.predictions[file].descriptor for file in files], np.float32)
+    descriptors = np.array([predicted.predictions[file].arrays["descriptor"] for file in files], np.float32)
     subjects = [
         Subject(step, _searched(predicted, file, files, descriptors))
         for file, step in predicted.steps.items()

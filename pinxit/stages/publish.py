@@ -28,16 +28,18 @@ from pinxit.results import (
 from pinxit.runs.changes import input_changes, moves
 from pinxit.runs.environment import REQUIREMENTS, environment, requirements, versions
 from pinxit.runs.manifest import Changes, Manifest, MethodRecord
+from pinxit.runs.tables import TABLES, Explanations
 from pinxit.stages.aggregate import MethodResult, disagreements
 from pinxit.stages.audit import AuditedCollection
 from pinxit.stages.canary import Canary
 from pinxit.stages.draw import draw_roc
 from pinxit.stages.ingest import PREVIEW, SIGNATURE
 from pinxit.stages.passages import Passage, plan_passages
-from pinxit.stages.train import MODEL
+from pinxit.stages.predict import ARRAYS
+from pinxit.stages.train import MODEL, model_file
 from pinxit.storage.addresses import open_store
 from pinxit.storage.pointers import RUNS, read_pointer
-from pinxit.storage.store import concurrently
+from pinxit.storage.store import RESULT, concurrently
 from pinxit.wording.findings import Finding
 
 PASSAGES_FROM = "dense-probe"
@@ -57,16 +59,18 @@ def publish_run(audited: AuditedCollection, results: Sequence[MethodResult]) -> 
     for result in results:
         methods[result.predicted.tiled.method.name] = record = _method_record(result)
         copies |= result.heatmaps
-        kept |= {key + MODEL for key in record.models.values()} | {
-            f"{key}.json" for key in record.readings.values()
-        }
+        kept |= {model_file(key) + MODEL for key in record.models.values()}
+        kept |= {key + suffix for key in record.readings.values() for suffix in (RESULT, ARRAYS)}
         findings += [*result.predicted.tiled.findings, *result.findings]
     copies |= {f"{KEPT}/{key}": key for key in kept}
     scores = pl.concat(result.scores for result in results)
     files = {
-        "scores.csv": as_csv(scores),
-        "scores.parquet": as_parquet(scores),
-        "patches.parquet": as_parquet(pl.concat(result.patches for result in results)),
+        **tables_of(results),
+        "explanations.json": to_json(
+            Explanations(
+                [row for each in results for row in each.grounds], [a for each in results for a in each.areas]
+            )
+        ),
         "metrics.json": as_json(
             {name: result.metrics for name, result in zip(methods, results, strict=True)}
         ),
@@ -88,6 +92,13 @@ def publish_run(audited: AuditedCollection, results: Sequence[MethodResult]) -> 
     _finish(run, ledger, manifest)
     progress.tell(progress.Advanced())
     return run
+
+
+def tables_of(results: Sequence[MethodResult]) -> dict[str, bytes]:
+    """The files of the methods' tables, by name."""
+    tables = {name: pl.concat(getattr(result, name) for result in results) for name in TABLES}
+    files = {f"{name}.parquet": as_parquet(table) for name, table in tables.items()}
+    return files | {f"{name}.csv": as_csv(tables[name]) for name in ("scores", "parts")}
 
 
 def _write_files(run: Run, ledger: Ledger, copies: Mapping[str, str], files: Mapping[str, bytes]) -> None:
@@ -123,12 +134,12 @@ def _method_record(result: MethodResult) -> MethodRecord:
         tiled.method.colouring,
         tiled.scale,
         tiled.machine.weights,
-        result.alternative,
         models.splits,
         models.keys,
         {entry.file: result.predicted.steps[entry.file].key for entry in tiled.references},
         canary,
         {file: tile.view.size for file, tile in tiled.tiles.items()},
+        result.withheld,
     )
 
 
@@ -147,7 +158,7 @@ def _record(
     changes: Changes | None,
 ) -> Manifest:
     study, ledger = audited.study, audited.ledger
-    tallies = ledger.tallies
+    tallies, references = ledger.tallies, {entry.file for entry in audited.references}
     return Manifest(
         id=ledger.id,
         created=datetime.now(UTC),
@@ -166,6 +177,8 @@ def _record(
         changes=changes,
         catalogue=audited.catalogue,
         works={entry.file: entry.work for entry in audited.entries},
+        pairs=[(*files, pair) for files, pair in audited.pairs.items() if references.issuperset(files)],
+        details=audited.details,
         photographs=audited.photographs,
         methods=dict(methods),
     )

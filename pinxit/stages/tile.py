@@ -2,9 +2,11 @@
 
 import dataclasses
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,25 +15,30 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
+from pinxit.audit.details import region_name
 from pinxit.audit.sizes import extent_of
 from pinxit.cache.code_version import code_version
 from pinxit.cache.machine import Machine
 from pinxit.cache.stage import Stage
-from pinxit.cache.step import Step, computing
+from pinxit.cache.step import Step, adapter, computing, write_whole
 from pinxit.catalogue.entries import Entry
 from pinxit.errors import BadInput, Failure
+from pinxit.evidence.references import LEVELLED
 from pinxit.evidence.splits import Labels
 from pinxit.geometry import Box, Boxes, Homography, Outline, homography, map_boxes
+from pinxit.methods.descriptor import baseline_features
 from pinxit.methods.method import Method, Picture, View
 from pinxit.methods.scale import NEAR_ENOUGH, Scale
+from pinxit.photographs.alterations import ALTERATIONS, QUALITY, altered, trimmed
 from pinxit.photographs.straighten import decode_within, straighten
 from pinxit.stages.audit import AuditedCollection, labels_of, too_few
 from pinxit.stages.ingest import Photograph, hash_file, read_paint
-from pinxit.storage.store import Store
+from pinxit.storage.store import RESULT, Store
 from pinxit.training.examples import PatchSet
 from pinxit.wording.findings import Finding
 
 TILES = ".parquet"
+MOST_LEVELLED = 6  # works a side
 
 
 def to_parquet(tiles: PatchSet) -> bytes:
@@ -54,7 +61,9 @@ def from_parquet(data: bytes) -> PatchSet:
     arrays = load(table["shared"][0].as_py())
     features = None
     if "features" in table.column_names:
-        features = np.stack([np.frombuffer(row, np.float16) for row in table["features"].to_pylist()])
+        features = np.frombuffer(bytearray().join(table["features"].to_pylist()), np.float16).reshape(
+            len(table), -1
+        )
     boxes = np.column_stack([table[name] for name in Box._fields])
     return PatchSet(boxes, arrays.pop("descriptor"), features, arrays)
 
@@ -76,10 +85,16 @@ class TilePhotograph(Step[int]):
     scale: Scale
     view: View
     machine: Machine
+    alteration: str = ""
+    quality: int = QUALITY  # of JPEG, if the alteration recompresses
 
     @property
     def label(self) -> str:
-        return f"{self.entry.file} ({self.method.name})"
+        return f"{', '.join(filter(None, [self.entry.file, self.alteration]))} ({self.method.name})"
+
+    def altered(self, alteration: str, quality: int = QUALITY) -> "TilePhotograph":
+        view = View(trimmed(self.view.box), self.view.size) if alteration == "trimmed" else self.view
+        return dataclasses.replace(self, view=view, alteration=alteration, quality=quality)
 
     @cached_property
     def seen(self) -> Outline:
@@ -115,14 +130,16 @@ class TilePhotograph(Step[int]):
         }
         return (
             (self.photograph.key, self.view, self.scale, self.regions if method.reads_regions else None),
-            (method.name, settings, self.machine),
+            (method.name, settings, self.machine, self.alteration, self.quality),
             code_version(__name__, type(method).__module__),
         )
 
     def run(self) -> bool:
         paint = read_paint(self.cache, self.photograph)
         with self.collection.local(self.entry.key) as path, computing:
-            tiles = self.method.prepare(self._picture(path, paint), self.scale)
+            picture = self._picture(path, paint)
+            tiles = self.method.prepare(picture, self.scale)
+        tiles = dataclasses.replace(tiles, arrays=baseline_features(picture) | tiles.arrays)
         return self.keep(len(tiles.boxes), {TILES: to_parquet(tiles)} if len(tiles.boxes) else None)
 
     def _picture(self, path: Path, paint: NDArray[np.bool_]) -> Picture:
@@ -132,6 +149,8 @@ class TilePhotograph(Step[int]):
             decode_within(path, self.entry.file, self.seen, self.view.size),
             Box(0, 0, *self.view.size),
         )
+        if self.alteration:
+            pixels = altered(pixels, self.alteration, self.quality)
         in_preview = self.seen.mapped(homography(self.photograph.frame, Box(0, 0, *paint.shape[::-1])))
         regions = {name: each for name, each in self.regions.items() if min(each.bounds.within(whole).size)}
         return Picture(
@@ -149,6 +168,11 @@ class TiledCollection:
     machine: Machine
     tiles: dict[str, TilePhotograph] = field(default_factory=dict)
     left_out: dict[str, Finding] = field(default_factory=dict)
+    altered: dict[str, list[TilePhotograph]] = field(default_factory=dict)  # the same again, by file
+
+    @property
+    def steps(self) -> list[TilePhotograph]:
+        return [*self.tiles.values(), *chain(*self.altered.values())]
 
     @property
     def references(self) -> list[Entry]:
@@ -165,15 +189,16 @@ class TiledCollection:
             findings.append(Finding("scale", (), {"method": name, "remark": self.scale.remark}))
         if self.method.follows_paper:
             findings.append(Finding("paper-protocol", (), {"method": name}))
-        return findings + list(self.left_out.values())
+        return findings + [each for file, each in self.left_out.items() if file not in self.audited.details]
 
     def references_only(self) -> "TiledCollection":
         return dataclasses.replace(
-            self, tiles={e.file: self.tiles[e.file] for e in self.references}, left_out={}
+            self, tiles={e.file: self.tiles[e.file] for e in self.references}, left_out={}, altered={}
         )
 
     def leave_out(self, file: str, kind: str, **facts: object) -> None:
         self.tiles.pop(file, None)
+        self.altered.pop(file, None)
         self.left_out[file] = Finding(kind, (file,), {"method": self.method.name, **facts})
 
     def require_enough(self) -> None:
@@ -186,7 +211,8 @@ class TiledCollection:
 def choose_scale(method: Method, audited: AuditedCollection) -> Scale:
     """The scale that suits the largest photograph of each reference work."""
     sizes = {entry.file: audited.photographs[entry.file].straightened.size for entry in audited.references}
-    largest_last = sorted(audited.references, key=lambda entry: sizes[entry.file][0])
+    wholes = [entry for entry in audited.references if entry.file not in audited.details]
+    largest_last = sorted(wholes, key=lambda entry: sizes[entry.file][0])
     return method.choose_scale([*{e.work: extent_of(e, sizes[e.file]) for e in largest_last}.values()])
 
 
@@ -198,7 +224,9 @@ def choose_views(
     for entry in entries:
         photograph = audited.photographs[entry.file]
         extent = extent_of(entry, photograph.straightened.size)
-        if scale.unit == "px/cm" and extent.px_per_cm is None:
+        if detail := audited.details.get(entry.file):
+            tiled.leave_out(entry.file, "detail", whole=detail.whole, region=region_name(entry.file))
+        elif scale.unit == "px/cm" and extent.px_per_cm is None:
             tiled.leave_out(entry.file, "no-size")
         elif (reach := method.reach(extent, scale)) < NEAR_ENOUGH * scale.step:
             tiled.leave_out(
@@ -209,23 +237,64 @@ def choose_views(
             tiled.tiles[entry.file] = TilePhotograph(
                 audited.ledger.cache, audited.store, entry, photograph, method, scale, view, machine
             )
+            if not entry.is_reference and not method.follows_paper and entry.file not in audited.misfits:
+                tiled.altered[entry.file] = [*map(tiled.tiles[entry.file].altered, ALTERATIONS)]
     return tiled
+
+
+def levelled_views(tiled: TiledCollection) -> dict[str, list[TilePhotograph]]:
+    """Where the files' encoding gives the label away: some works of each side, all saved as badly as the worst."""
+    asked = {confound.in_circle for confound in tiled.audited.confounds if confound.is_encoding}
+    if not asked or tiled.method.follows_paper:
+        return {}
+    qualities = sorted(
+        int(tiled.tiles[e.file].photograph.traits.get("quality") or 100) for e in tiled.references
+    )
+    quality, chosen = min(qualities[len(qualities) // 10], QUALITY), []
+    for side in [None, *asked]:
+        files = [
+            e.file for e in tiled.references if side == (None if e.role == "autograph" else bool(e.relation))
+        ]
+        chosen += sorted(files, key=lambda file: tiled.tiles[file].photograph.sha256)[:MOST_LEVELLED]
+    return {file: [tiled.tiles[file].altered(LEVELLED, quality)] for file in chosen}
 
 
 def view_study(method: Method, audited: AuditedCollection, machine: Machine) -> TiledCollection:
     """The views of a whole study, at the scale that suits its reference works."""
     tiled = choose_views(method, audited, machine, choose_scale(method, audited), audited.entries)
     tiled.require_enough()
+    tiled.altered |= levelled_views(tiled)
     return tiled
 
 
+def study_views(
+    method: Method, audited: AuditedCollection, inspect: Callable[[Method], Machine]
+) -> TiledCollection:
+    """A study's views, for the machine that `inspect` tells of.
+
+    Asking loads torch, so where the machine that last tiled for this study has left nothing to do, it is not asked.
+    """
+    cache, key = audited.ledger.cache, f"machine/{method.name}"
+    audited.ledger.keys.add(key)
+    with suppress(FileNotFoundError):
+        tiled = view_study(method, audited, adapter(Machine).validate_json(cache.read(key + RESULT)))
+        is_whole = cache.list(TilePhotograph.stage).keys() >= {step.key + RESULT for step in tiled.steps}
+        if is_whole and not getattr(method, "weights", ""):  # a folder's may have been replaced
+            return tiled
+    write_whole(cache, key, machine := inspect(method), {})
+    return view_study(method, audited, machine)
+
+
 def plan_tiles(tiled: TiledCollection) -> Stage[TiledCollection]:
-    """A step for each photograph. One on which no patch fits is left out."""
-    steps = list(tiled.tiles.values())
+    """A step for each photograph, and for each alteration of one. One on which no patch fits is left out."""
+    steps = tiled.steps
 
     def gather(counts: list[int]) -> TiledCollection:
         for step in (step for step, count in zip(steps, counts, strict=True) if not count):
-            tiled.leave_out(step.entry.file, "no-patches")
+            if not step.alteration:
+                tiled.leave_out(step.entry.file, "no-patches")
+            elif step.entry.file in tiled.altered:
+                tiled.altered[step.entry.file].remove(step)
         return tiled
 
     return Stage(f"Tiling for {tiled.method.name}", tiled.audited.ledger, steps, gather)

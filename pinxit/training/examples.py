@@ -28,6 +28,7 @@ class Example:
     tiles: PatchSet
     work: str
     autograph: bool
+    contrasts: tuple[str, ...] = ()  # those in which a comparative work stands against the artist
 
 
 def work_weights(examples: Sequence[Example]) -> NDArray[np.float64]:

@@ -1,38 +1,35 @@
-"""Frozen networks' middle layers, where the hand shows, pooled on one grid over the whole picture."""
+"""Frozen networks' middle layers, where the hand shows, on one grid of cells over the whole picture."""
 
 import math
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
-from torch.nn.functional import adaptive_avg_pool2d, layer_norm
+from torch.nn.functional import adaptive_avg_pool2d
 
 from pinxit.geometry import Size
-from pinxit.methods.backbones import frozen, imagenet_input
+from pinxit.methods.backbones import imagenet_input
+from pinxit.methods.dense_probe.transformer import TOKEN, Transformer, transformer
+from pinxit.methods.dense_probe.views import DETAIL, LADDER, OVERVIEW, WIDTH
+from pinxit.training.streams import retry_if_out_of_memory
+
+OVERVIEW_BLOCKS, DETAIL_BLOCKS = (5, 6, 7), (5, 7)  # counted from 1; the first are summed, the second joined
+WINDOW = 154  # pixels
+WINDOWS_AT_ONCE = 20
+BLURRED = 56  # pixels, at which no stroke shows
 
 
-class Transformer(NamedTuple):
-    name: str
-    blocks: tuple[int, ...]  # counted from 1
-
-
-OVERVIEW = Transformer("vit_base_patch14_dinov2.lvd142m", (5, 6, 7, 8, 9))
-DETAIL = Transformer("vit_small_patch14_dinov2.lvd142m", (6, 7, 8))
-TEXTURE = "convnext_tiny.fb_in22k"
-NETWORKS = OVERVIEW.name, DETAIL.name, TEXTURE
-WIDTH = 384  # every layer that is used has this many channels, or twice as many
-TOKEN = 14  # pixels
-
-# A scale is the side of a square with the picture's area.
-OVERVIEW_SCALE, TEXTURE_SCALE = 336, 448
-WINDOW = 224  # detail is seen a window at a time, so that attention cannot smear the map
-WINDOWS_AT_ONCE = 16
+class Features(NamedTuple):
+    cells: NDArray[np.float32]  # (cells, 2 × WIDTH), row by row: the overview's, and then the detail's
+    blurred: NDArray[np.float32]  # the detail network's, of a picture too blurred to show a stroke
+    subject: NDArray[np.float32]  # its class token of the same, which tells what is depicted
 
 
 def _resized(pixels: NDArray[np.uint8], side: float, window: float = math.inf) -> tuple[np.ndarray, Size]:
-    """The picture at one scale, in equal windows of whole tokens; and how many lie across and down."""
+    """The picture at one size, in equal windows of whole tokens; and how many lie across and down."""
     lengths = np.array(pixels.shape[1::-1]) * side / math.sqrt(pixels.shape[0] * pixels.shape[1])
     counts = np.maximum(np.rint(lengths / window), 1).astype(int)
     size = np.maximum(np.rint(lengths / counts / TOKEN), 2).astype(int) * TOKEN * counts
@@ -40,43 +37,41 @@ def _resized(pixels: NDArray[np.uint8], side: float, window: float = math.inf) -
     return np.array(resized), (counts[0], counts[1])
 
 
-def _transformer(images: np.ndarray, which: Transformer, weights: str) -> torch.Tensor:
-    """(images, channels of all its blocks, rows, columns)."""
-    network = frozen(which.name, weights, any_shape=True, dynamic_img_size=True)
-    layers = network.forward_intermediates(  # type: ignore[operator]
-        imagenet_input(images),
-        [block - 1 for block in which.blocks],
-        norm=True,
-        stop_early=True,
-        intermediates_only=True,
-    )
-    return torch.cat(layers, dim=1)
+def _maps(network: Transformer, images: np.ndarray, blocks: tuple[int, ...]) -> list[torch.Tensor]:
+    """For each block, (images, rows, columns, channels)."""
+    layers = enumerate(islice(network.layers(imagenet_input(images)), max(blocks)), 1)
+    return [
+        network.normed(tokens[:, 1:]).float().unflatten(1, (images.shape[1] // TOKEN, -1))
+        for block, tokens in layers
+        if block in blocks
+    ]
 
 
-def _texture(image: np.ndarray, weights: str) -> torch.Tensor:
-    """The third stage: (WIDTH, rows, columns)."""
-    network = frozen(TEXTURE, weights, any_shape=True)
-    stage = network.stages[:3](network.stem(imagenet_input(image[None])))[0]  # type: ignore[operator, index]
-    return layer_norm(stage.permute(1, 2, 0).float(), [WIDTH]).permute(2, 0, 1)
-
-
-def _in_windows(pixels: NDArray[np.uint8], side: float, weights: str) -> torch.Tensor:
+def _in_windows(network: Transformer, pixels: NDArray[np.uint8], side: float) -> torch.Tensor:
+    """(rows, columns, WIDTH)."""
     image, (across, down) = _resized(pixels, side, WINDOW)
     windows = np.concatenate([np.split(row, across, axis=1) for row in np.split(image, down)])
     batches = np.array_split(windows, math.ceil(len(windows) / WINDOWS_AT_ONCE))
-    tokens = torch.cat([_transformer(batch, DETAIL, weights) for batch in batches])
-    return tokens.unflatten(0, (down, across)).permute(2, 0, 3, 1, 4).flatten(3).flatten(1, 2)
+    tokens = torch.cat([torch.cat(_maps(network, batch, DETAIL_BLOCKS), dim=3) for batch in batches])
+    return tokens.unflatten(0, (down, across)).permute(0, 2, 1, 3, 4).flatten(2, 3).flatten(0, 1)
 
 
 @torch.inference_mode()
-def dense_features(
-    pixels: NDArray[np.uint8], details: list[int], grid: Size, weights: str
-) -> NDArray[np.float32]:
-    """A row for each cell of the grid: the overview's layers, the texture's, and those of each scale of detail."""
-    maps = [
-        _transformer(_resized(pixels, OVERVIEW_SCALE)[0][None], OVERVIEW, weights)[0],
-        _texture(_resized(pixels, TEXTURE_SCALE)[0], weights),
-        *(_in_windows(pixels, side, weights) for side in details),
+def _features(pixels: NDArray[np.uint8], scale: int, grid: Size, weights: str) -> Features:
+    large = transformer(OVERVIEW, weights, max(OVERVIEW_BLOCKS), WIDTH)
+    small = transformer(DETAIL, weights, 12, WIDTH // 2)
+    overview, detail = LADDER[scale]
+    views = [
+        torch.cat(_maps(large, _resized(pixels, overview)[0][None], OVERVIEW_BLOCKS)).mean(dim=0),
+        _in_windows(small, pixels, detail),
     ]
-    pooled = [adaptive_avg_pool2d(layers.float(), grid[::-1]) for layers in maps]
-    return torch.cat(pooled).flatten(1).T.cpu().numpy()
+    cells = torch.cat([adaptive_avg_pool2d(view.permute(2, 0, 1)[None], grid[::-1])[0] for view in views])
+    blurred = _resized(_resized(pixels, BLURRED)[0], 2 * BLURRED)[0]
+    layers = [small.normed(tokens[0]).float() for tokens in small.layers(imagenet_input(blurred[None]))]
+    middle = torch.cat([layers[block - 1][1:].mean(dim=0) for block in DETAIL_BLOCKS])
+    return Features(*(each.cpu().numpy() for each in (cells.flatten(1).T, middle, layers[-1][0])))
+
+
+def dense_features(pixels: NDArray[np.uint8], scale: int, grid: Size, weights: str) -> Features:
+    """DINOv2 features of one picture, at one of the ladder's scales. `weights` is a folder, or "" for the hub's."""
+    return retry_if_out_of_memory(lambda: _features(pixels, scale, grid, weights))

@@ -5,6 +5,7 @@ passages of one picture differ are the subject's, and even five works a side sho
 """
 
 import hashlib
+import json
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,41 +13,41 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 from scipy.special import expit
 
 from pinxit.errors import require
 from pinxit.geometry import Box, rescale, tile_grid, wholly_on
-from pinxit.methods import backbones
-from pinxit.methods.dense_probe.features import NETWORKS, TEXTURE_SCALE, WIDTH, dense_features
-from pinxit.methods.dense_probe.probe import fit_probe
-from pinxit.methods.method import Method, Picture, Prediction
+from pinxit.methods.dense_probe import cells
+from pinxit.methods.dense_probe.probe import Whitening, leave_out_ridge
+from pinxit.methods.dense_probe.views import DETAIL, LADDER, OVERVIEW, WIDTH
+from pinxit.methods.method import Method, Picture, Prediction, Prior
 from pinxit.methods.scale import Extent, Scale, highest_step
+from pinxit.methods.weights import weights_hash
 from pinxit.training.examples import Example, Model, PatchSet
-from pinxit.training.streams import retry_if_out_of_memory
 
-LADDER = (128, 192, 256, 336, 448, 672, 1344, 2688)
-PATCHES = 12  # along the side of a square picture
-PASSAGE = 4  # patches along the side of a passage
-MOST_SUBJECTS = 128  # works from which the subject's directions are learned; more add only time
-STEEPNESS = 3  # turns the probe's output, which aims at ±1, into a probability
+CELL, MOST_CELLS = 14, 48  # pixels of the detail view; cells along the side of a square picture
+STEEPNESS = 3  # turns a probe's output, which aims at ±1, into log odds
+MAP_RIDGE, MAP_STEEPNESS = 1.5, 2  # a probe that fits whole pictures closely is mostly noise on a cell
+VIEWS = slice(0, WIDTH), slice(WIDTH, 2 * WIDTH)
 
 
 @dataclass(frozen=True)
 class DenseProbe(Method):
     name: ClassVar[str] = "dense-probe"
     summary: ClassVar[str] = (
-        "Middle-layer features of frozen DINOv2 (Oquab et al., 2023) and ConvNeXt (Liu et al., 2022) "
-        "networks were whitened by their covariance within pictures and classified by class-balanced ridge "
-        "regression."
+        "Each colour channel was stretched to a fixed range. Middle-layer features of two frozen DINOv2 networks "
+        "(Oquab et al., 2023) were whitened by their covariance within pictures and classified by ridge "
+        "regression, with one probe for the whole picture and another for its map."
     )
     fit_settings: ClassVar[tuple[str, ...]] = ("ridge", "shrinkage")
     halves: ClassVar[int] = 32
+    fold_batches: ClassVar[int] = 8
+    # Fitted by `python -m benchmarks.fit_prior`, which tests/test_prior.py holds to these features.
+    prior: ClassVar[Prior] = Prior(gap=1.5, gap_weight=4.0, variance=1.0, variance_weight=4.0, doubt=4.0)
 
     finest: int = 1344
-    ridge: float = 0.02
-    shrinkage: float = 1.0
+    ridge: float = 0.05
+    shrinkage: float = 3.0
     weights: str = ""
 
     def __post_init__(self) -> None:
@@ -55,7 +56,7 @@ class DenseProbe(Method):
         require(0.1 <= self.shrinkage <= 1e4, "shrinkage must be from 0.1 to 10000")
 
     def weights_hash(self) -> str:
-        hashes = [backbones.weights_hash(name, self.weights) for name in NETWORKS]
+        hashes = [weights_hash(name, self.weights) for name in (OVERVIEW, DETAIL)]
         return hashlib.sha256("".join(hashes).encode()).hexdigest()
 
     def choose_scale(self, references: Sequence[Extent]) -> Scale:
@@ -63,69 +64,94 @@ class DenseProbe(Method):
         return Scale(highest_step(ladder, [extent.side for extent in references]))
 
     def prepare(self, picture: Picture, scale: Scale) -> PatchSet:
-        height, width = picture.paint.shape
-        grid = (
-            max(1, round(PATCHES * math.sqrt(width / height))),
-            max(1, round(PATCHES * math.sqrt(height / width))),
-        )
-        cells = tile_grid(grid, 1, 0)
-        boxes = rescale(cells, Box(0, 0, *grid), Box(0, 0, width, height))
-        if min(width, height) < PATCHES or not (kept := wholly_on(boxes, picture.paint)).any():
-            return PatchSet(boxes[:0], np.zeros(0, np.float32))
-        pixels = picture.pixels
-        if not picture.paint.all():  # attention would carry the background into every patch
-            pixels = np.where(
-                picture.paint[..., None], pixels, pixels[picture.paint].mean(axis=0).astype(np.uint8)
-            )
-        features = retry_if_out_of_memory(
-            lambda: dense_features(pixels, details_at(scale), grid, self.weights)
-        )[kept]
+        from pinxit.methods.dense_probe.features import dense_features  # torch, which fitting does not need
 
-        mean, places = features.mean(axis=0), cells[kept, :2]
-        layers = mean.reshape(-1, WIDTH)
-        descriptor = (layers / np.linalg.norm(layers, axis=1, keepdims=True)).ravel()
-        arrays = {"mean": mean, "departures": _departures(features - mean, places).astype(np.float16)}
-        return PatchSet(boxes[kept], descriptor, _softened(features, places).astype(np.float16), arrays)
+        height, width = picture.paint.shape
+        side, shape = min(LADDER[int(scale.step)][1] / CELL, MOST_CELLS), math.sqrt(width / height)
+        grid = max(1, round(side * shape)), max(1, round(side / shape))
+        places = tile_grid(grid, 1, 0)
+        boxes = rescale(places, Box(0, 0, *grid), Box(0, 0, width, height))
+        nothing = PatchSet(boxes[:0], np.zeros(0, np.float32))
+        if min(width, height) < CELL or not (kept := wholly_on(boxes, picture.paint)).any():
+            return nothing
+        pixels = cells.stretched(picture)
+        if not (kept := kept & ~cells.is_plain(pixels, grid)).any():
+            return nothing
+        seen = dense_features(pixels, int(scale.step), grid, self.weights)
+        features, places = seen.cells[kept], places[kept, :2]
+        mean = features.mean(axis=0)
+        arrays = {
+            "mean": mean,
+            "departures": cells.departures(features - mean, places, grid).astype(np.float16),
+            "blurred": seen.blurred,
+            "subject": seen.subject,
+        }
+        descriptor = np.concatenate([mean[view] / np.linalg.norm(mean[view]) for view in VIEWS])
+        detail = cells.smoothed(features[:, VIEWS[1]], places, pixels, grid)
+        return PatchSet(boxes[kept], descriptor, detail.astype(np.float16), arrays)
 
     def for_training(self, tiles: PatchSet) -> PatchSet:
-        arrays = {name: array.astype(np.float32) for name, array in tiles.arrays.items()}
+        arrays = {name: tiles.arrays[name] for name in ("mean", "departures")}
         return replace(tiles, features=None, arrays=arrays)
 
     def fit(self, examples: Sequence[Example], seed: int, stop_on: Sequence[Example] = ()) -> Model:
+        return self.fit_folds(examples, [frozenset()])[0]
+
+    def fit_folds(self, examples: Sequence[Example], folds: Sequence[frozenset[str]]) -> list[Model]:
+        """A model has a row for each contrast: a probe's slope, and last its intercept.
+
+        The folds share one whitening, which is learned from the works that none of them leaves out.
+        """
         by_work: dict[str, list[Example]] = defaultdict(list)
         for example in examples:
             by_work[example.work].append(example)
-        works = [[example.tiles.arrays for example in work] for work in by_work.values()]
-        means = np.stack([sum(arrays["mean"] for arrays in work) / len(work) for work in works])
-        subjects = works[:: math.ceil(len(works) / MOST_SUBJECTS)]
-        within = [
-            arrays["departures"] / np.float32(math.sqrt(len(work) * len(subjects)))
-            for work in subjects
-            for arrays in work
+        works = [work[0] for work in by_work.values()]
+        unseen = np.array([[work in fold for work in by_work] for fold in folds])
+        seen, autograph = np.asarray(~unseen.any(axis=0)), np.array([work.autograph for work in works])
+        means, whitenings = self.whitened([[each.tiles for each in work] for work in by_work.values()], seen)
+        points = [whitening.points(means[:, view]) for whitening, view in zip(whitenings, VIEWS, strict=True)]
+        names = ["", *sorted({name for work in works for name in work.contrasts})]
+
+        def probes(views: list[int], ridge: float) -> np.ndarray:
+            """(folds, contrasts, features + 1). A contrast that a fold robs of its rival keeps the first's probe."""
+            joined = np.hstack([points[view] for view in views])
+            joined /= (size := math.sqrt((joined[seen] ** 2).sum(axis=1).mean() + 1e-12))
+            fitted = np.zeros((len(folds), len(names), joined.shape[1] + 1))
+            for row, name in enumerate(names):
+                part = autograph | [not name or name in work.contrasts for work in works]
+                sound = (part & ~autograph & ~unseen).any(axis=1)
+                fitted[:, row] = fitted[:, 0]
+                if sound.any():
+                    found = leave_out_ridge(joined[part], autograph[part], ridge, [*unseen[sound][:, part]])
+                    fitted[sound, row] = np.column_stack(found)
+            flat = fitted.reshape(-1, fitted.shape[2])
+            for number, view in enumerate(views):
+                slopes = flat[:, VIEWS[number]] = whitenings[view].slopes(flat[:, VIEWS[number]]) / size
+                flat[:, -1] -= slopes @ whitenings[view].centre
+            return fitted.astype(np.float32)
+
+        listed = np.frombuffer(json.dumps(names).encode(), np.uint8)
+        both = zip(
+            STEEPNESS * probes([0, 1], self.ridge), MAP_STEEPNESS * probes([1], MAP_RIDGE), strict=True
+        )
+        return [{"names": listed, "whole": whole, "map": local} for whole, local in both]
+
+    def whitened(
+        self, works: Sequence[Sequence[PatchSet]], seen: np.ndarray
+    ) -> tuple[np.ndarray, list[Whitening]]:
+        """Each work's mean features, from its photographs; and a whitening of each view, from the works `seen`."""
+        means = np.array([sum(tiles.arrays["mean"] for tiles in work) / len(work) for work in works])
+        departures = [work[0].arrays["departures"] for work, used in zip(works, seen, strict=True) if used]
+        return means, [
+            Whitening(means[seen, view], [rows[:, view] for rows in departures], self.shrinkage)
+            for view in VIEWS
         ]
-        autograph = np.array([work[0].autograph for work in by_work.values()])
-        slope, intercept = fit_probe(means, np.concatenate(within), autograph, self.ridge, self.shrinkage)
-        return {"slope": STEEPNESS * slope, "intercept": np.array([STEEPNESS * intercept], np.float32)}
 
     def predict(self, model: Model, tiles: PatchSet) -> Prediction:
-        features, slope = torch.as_tensor(tiles.features).float(), torch.as_tensor(model["slope"])
-        return Prediction(expit((features @ slope).numpy() + model["intercept"]))
-
-
-def details_at(scale: Scale) -> list[int]:
-    """The scales at which a study's pictures are seen window by window."""
-    return [step for step in LADDER if TEXTURE_SCALE < step <= scale.step] or [TEXTURE_SCALE]
-
-
-def _softened(features: NDArray[np.float32], places: NDArray[np.int32]) -> NDArray[np.float32]:
-    """Each patch borrows from its neighbours, by weights of 1, 2, 1 each way: alone it is too noisy to map."""
-    nearness = np.maximum(2 - np.abs(places[:, None] - places), 0).prod(axis=2).astype(np.float32)
-    return nearness @ features / nearness.sum(axis=1, keepdims=True)
-
-
-def _departures(centred: NDArray[np.float32], places: NDArray[np.int32]) -> NDArray[np.float32]:
-    """A row for each passage of one picture, scaled so that rows.T @ rows is the passages' covariance."""
-    passages = np.maximum(np.rint((places.max(axis=0) + 1) / PASSAGE), 1)
-    passage = np.unique(places * passages // (places.max(axis=0) + 1), axis=0, return_inverse=True)[1]
-    member = (passage == np.arange(passage.max() + 1)[:, None]).astype(np.float32)
-    return member @ centred / np.sqrt(member.sum(axis=1, keepdims=True) * len(centred))
+        local, whole = model["map"], model["whole"]
+        maps = expit(np.asarray(tiles.features, np.float32) @ local[:, :-1].T + local[:, -1]).T
+        scores = expit(whole[:, :-1] @ tiles.arrays["mean"].astype(float) + whole[:, -1]).tolist()
+        each = [Prediction(patches, {"": score}) for patches, score in zip(maps, scores, strict=True)]
+        return replace(
+            each[0], against=dict(zip(json.loads(model["names"].tobytes())[1:], each[1:], strict=True))
+        )

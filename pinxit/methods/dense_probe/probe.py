@@ -1,48 +1,74 @@
-"""Ridge regression on whitened features. There are more features than rows, so it is solved in the dual."""
+"""Ridge regression on whitened features, with any works left out in closed form."""
+
+import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-
-from pinxit.methods.dense_probe.features import WIDTH
+from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 
 STEADYING = 0.1  # of a feature's variance within pictures, added to that between few works
-FREE = 1e4  # the weight of a constant feature, so large that the intercept goes unpenalised
+FREE = 100  # the value of a constant feature, so large that the intercept goes unpenalised
+MOST_SUBJECTS = 48  # works from which the covariance within pictures is learned; more add only time
+Floats = NDArray[np.float64]
 
 
-def fit_probe(
-    means: NDArray[np.float32],
-    within: NDArray[np.float32],
-    autograph: NDArray[np.bool_],
-    ridge: float,
-    shrinkage: float,
-) -> tuple[NDArray[np.float32], float]:
-    """A slope and an intercept that send autograph works towards 1 and comparative works towards -1.
+class Whitening:
+    """Within-class covariance normalisation (Hatch et al., 2006), with each picture a class. It sees no label."""
 
-    `means` is (works, features). `within.T @ within` is the covariance to be discounted.
+    def __init__(self, means: np.ndarray, departures: Sequence[np.ndarray], shrinkage: float) -> None:
+        """For each work, a row of `means`, and rows whose product with themselves is its passages' covariance."""
+        subjects = departures[:: math.ceil(len(departures) / MOST_SUBJECTS)]
+        within = np.concatenate(subjects, dtype=np.float32) / np.float32(math.sqrt(len(subjects)))
+        variance = means.var(axis=0) + STEADYING * np.einsum("ij,ij->j", within, within)
+        self.centre = means.mean(axis=0, dtype=float)
+        self._spread = np.sqrt(variance + 0.01 * variance.mean() + 1e-12)  # a constant channel has no scale
+        within /= self._spread
+        covariance = within.T @ within
+        covariance[np.diag_indices_from(covariance)] += shrinkage
+        self._root = cholesky(covariance, lower=True, check_finite=False).astype(float)
+
+    def points(self, features: np.ndarray) -> Floats:
+        """Rows of features, centred and whitened."""
+        return solve_triangular(
+            self._root, ((features - self.centre) / self._spread).T, lower=True, check_finite=False
+        ).T
+
+    def slopes(self, whitened: Floats) -> Floats:
+        """Rows of slopes on whitened points, as slopes on centred features."""
+        return (
+            solve_triangular(self._root, whitened.T, lower=True, trans="T", check_finite=False).T
+            / self._spread
+        )
+
+
+def leave_out_ridge(
+    points: Floats, positive: NDArray[np.bool_], ridge: float, folds: Sequence[NDArray[np.bool_]]
+) -> tuple[Floats, Floats]:
+    """Slopes (folds, features) and intercepts that send positive points towards 1 and the rest towards -1.
+
+    Each fold marks the rows that it leaves out, and must keep some of each side. By Woodbury's identity the
+    result is that of a fit to which those rows were never given.
     """
-    count, shares = len(means), np.where(autograph, 0.5 / autograph.sum(), 0.5 / (~autograph).sum())
-    rows = np.concatenate([means, within])
-    centred, nuisance = rows[:count], rows[count:]
-    centred -= (centre := shares.astype(np.float32) @ means)
+    count, labels = len(points), np.where(positive, 1.0, -1.0)
+    rows = np.column_stack([points, np.full(count, FREE)])
+    if count < rows.shape[1]:  # the same inner products, in fewer columns
+        rows = np.linalg.cholesky(rows @ rows.T + 1e-9 * np.eye(count))
+    solved = cho_solve(cho_factor(rows.T @ rows + ridge * np.eye(rows.shape[1])), rows.T)
+    # Of the matrix that makes residuals, I - rows @ solved: its product with the labels, its diagonal, some columns.
+    residuals, diagonal = labels - rows @ (solved @ labels), 1 - np.einsum("ij,ji->i", rows, solved)
+    left = np.flatnonzero(np.any(folds, axis=0))
+    columns = (np.arange(count)[:, None] == left) - rows @ solved[:, left]
 
-    weights = np.concatenate([shares, np.full(len(within), STEADYING)], dtype=np.float32)
-    variance = np.einsum("i,ij,ij->j", weights, rows, rows).reshape(-1, WIDTH)
-    floor = 0.01 * variance.mean(axis=1, keepdims=True) + 1e-12  # a channel that never varies has no scale
-    rows /= (spread := np.sqrt(variance + floor).ravel())
-
-    products = rows @ rows.T  # numpy sees that it is symmetric, and computes only half
-    overlaps, links = products[count:, count:], products[count:, :count]
-    discounted = np.linalg.solve(
-        overlaps + np.float32(shrinkage) * np.eye(len(within), dtype=np.float32), links
-    )
-    kernel = (products[:count, :count] - links.T @ discounted).astype(float)
-    size = kernel.diagonal() @ shares + 1e-12
-    inverse = np.linalg.inv(kernel / size + FREE + np.diag(ridge / (shares * count)))
-    labels = np.where(autograph, 1.0, -1.0)
-    duals = inverse @ labels
-    # The fit is nearly exact on its own works, and leans to the larger side on any other. So zero is put
-    # midway between the two sides as they score when each work is left out.
-    left_out = labels - duals / inverse.diagonal()
-    scaled = (duals / size).astype(np.float32)
-    slope = (scaled @ centred - (discounted @ scaled) @ nuisance) / spread
-    return slope, float(FREE * duals.sum() - shares @ left_out - centre @ slope)
+    duals, offsets = np.zeros((len(folds), count)), np.zeros(len(folds))
+    for number, fold in enumerate(folds):
+        own, kept = columns[:, fold[left]], ~fold
+        update = np.linalg.solve(own[fold], own[kept].T).T
+        residual = residuals[kept] - update @ residuals[fold]
+        held_out = labels[kept] - residual / (diagonal[kept] - (update * own[kept]).sum(axis=1))
+        ours, fitted = positive[kept], labels[kept] - residual
+        gain = 2 / max(fitted[ours].mean() - fitted[~ours].mean(), 0.1)  # undoes the ridge's shrinking
+        duals[number, kept] = gain * residual / ridge
+        # The fit leans to the larger side, so zero is put midway between the sides as they score when held out.
+        offsets[number] = gain * (held_out[ours].mean() + held_out[~ours].mean()) / 2
+    return duals @ points, FREE**2 * duals.sum(axis=1) - offsets

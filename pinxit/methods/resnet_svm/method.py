@@ -20,6 +20,7 @@ from pinxit.methods.method import Method, Picture, Prediction
 from pinxit.methods.resnet_svm.edges import calibrate_edges, edge_distances, edge_maps, edge_measures
 from pinxit.methods.resnet_svm.svm import fit_svm
 from pinxit.methods.scale import Extent, Scale, highest_step
+from pinxit.methods.weights import weights_hash
 from pinxit.training.examples import Example, Model, PatchSet, work_weights
 
 NETWORK = "resnet50.tv_in1k"
@@ -59,7 +60,7 @@ class ResnetSvm(Method):
         return True
 
     def weights_hash(self) -> str:
-        return backbones.weights_hash(NETWORK, self.weights)
+        return weights_hash(NETWORK, self.weights)
 
     def choose_scale(self, references: Sequence[Extent]) -> Scale:
         return Scale(highest_step(LADDER, [extent.side for extent in references]))

@@ -15,6 +15,7 @@ from pinxit.methods import backbones
 from pinxit.methods.descriptor import describe
 from pinxit.methods.method import Picture, Prediction
 from pinxit.methods.scale import Scale
+from pinxit.methods.weights import weights_hash
 from pinxit.methods.windows.canvas import Windows
 from pinxit.training.device import device, precision
 from pinxit.training.examples import Example, Model, PatchSet
@@ -70,7 +71,7 @@ class MobileNet(Windows):
         require(self.layers in ("head", "all"), 'layers must be "head" or "all"')
 
     def weights_hash(self) -> str:
-        return backbones.weights_hash(BACKBONE, self.weights)
+        return weights_hash(BACKBONE, self.weights)
 
     def prepare(self, picture: Picture, scale: Scale) -> PatchSet:
         tiles = PatchSet(self.windows(picture), describe(picture), arrays={"pixels": picture.pixels})

@@ -1,0 +1,76 @@
+"""The reference works' held-out predictions, as arrays with a row for each work."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pinxit.evidence.judgement import Query
+from pinxit.evidence.likelihood import TwoSides
+from pinxit.evidence.predictions import ALL, Predictions
+from pinxit.evidence.rivals import Rival, plan_contrasts
+
+LEVELLED = "levelled"  # the alteration that saves photographs of both sides alike
+Mask = NDArray[np.bool_]
+
+
+class References:
+    """`rivals` has an entry for each comparative work; the others are autograph."""
+
+    def __init__(self, queries: Sequence[Query], rivals: Mapping[str, Rival]) -> None:
+        by_work: dict[str, list[Predictions]] = defaultdict(list)
+        for query in queries:
+            by_work[query.work].append(query.predictions)
+        self.works, self.photographs = list(by_work), list(by_work.values())
+        self.rivals = {work: rivals[work] for work in self.works if work in rivals}
+        self.contrasts = {each.name: each for each in plan_contrasts(self.rivals)}
+        self._rows = {work: row for row, work in enumerate(self.works)}
+        self.autograph = ~self.among(frozenset(self.rivals))
+        self.circle = self.among(frozenset(work for work, rival in self.rivals.items() if rival.in_circle))
+        self.against = {ALL: ~self.autograph} | {
+            name: self.among(c.works) for name, c in self.contrasts.items()
+        }
+        self.outputs = {
+            name: np.array([np.mean([each.output(name) for each in work]) for work in self.photographs])
+            for name in self.against
+        }
+        self.levelled = np.array(
+            [
+                next((each.output(alteration=LEVELLED) for each in work if LEVELLED in each.altered), np.nan)
+                for work in self.photographs
+            ]
+        )
+        self.descriptors = self.mean("descriptor")
+        self._passages = cache(self._passage_moments)
+
+    def mean(self, array: str) -> np.ndarray:
+        """One of the predictions' arrays, averaged over each work's photographs."""
+        return np.array([np.mean([each.arrays[array] for each in work], axis=0) for work in self.photographs])
+
+    def among(self, works: frozenset[str]) -> Mask:
+        mask = np.zeros(len(self.works), bool)
+        mask[[self._rows[work] for work in works if work in self._rows]] = True
+        return mask
+
+    def _passage_moments(self, contrast: str, share: float) -> np.ndarray:
+        """Each work's mean and variance over its passages of one size. NaN for a work that has none."""
+        moments = np.full((2, len(self.works)), np.nan)
+        for row, (first, *_) in enumerate(self.photographs):
+            column = first.contrasts.index(contrast) if contrast in first.contrasts else 0
+            if len(outputs := first.arrays["outputs"][first.passages_like(share), column]):
+                moments[:, row] = outputs.mean(), outputs.var()
+        return moments
+
+    def sides(self, contrast: str, present: Mask, share: float | None = None) -> TwoSides | None:
+        """The outputs of the works `present`, or of their passages of a size. None if a side has no work."""
+        means, within = (self.outputs[contrast], None) if share is None else self._passages(contrast, share)
+        ours, theirs = (
+            side & present & ~np.isnan(means) for side in (self.autograph, self.against[contrast])
+        )
+        if not (ours.any() and theirs.any()):
+            return None
+        return TwoSides(
+            means[ours], means[theirs], None if within is None else np.r_[within[ours], within[theirs]]
+        )

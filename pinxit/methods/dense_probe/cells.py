@@ -1,0 +1,62 @@
+"""A picture made ready for the networks, and what is done with the features of its cells."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from pinxit.geometry import Size
+from pinxit.methods.method import Picture
+
+RANGE = 10, 224  # to which each channel's 1st and 99th percentiles are stretched
+LEAST_RANGE = 32  # of a channel before stretching; less would only make noise of a blank
+PLAIN, PLAIN_IF_DARK, DARK = 2.0, 4.5, 28  # grey levels: two standard deviations, and a mean
+PASSAGES = 6  # along the side of a square picture
+SMOOTHING = 2.5  # cells
+COLOUR_SMOOTHING = 25  # Lab units
+
+
+def stretched(picture: Picture) -> NDArray[np.uint8]:
+    """Contrast stretching, channel by channel, which undoes any linear change of exposure or colour cast.
+
+    What is not paint takes the paint's mean colour, or attention would carry it into every cell.
+    """
+    sample = picture.pixels[picture.paint][:: picture.paint.sum() // 100_000 + 1]
+    low, high = np.percentile(sample, [1, 99], axis=0)
+    gain = (RANGE[1] - RANGE[0]) / np.maximum(high - low, LEAST_RANGE)
+    table = np.clip(np.rint((np.arange(256)[:, None] - low) * gain + RANGE[0]), 0, 255).astype(np.uint8)
+    filled = np.where(picture.paint[..., None], picture.pixels, sample.mean(axis=0).astype(np.uint8))
+    return np.asarray(cv2.LUT(filled, table[None]), np.uint8)
+
+
+def is_plain(pixels: NDArray[np.uint8], grid: Size) -> NDArray[np.bool_]:
+    """For each cell, row by row, whether it and its neighbours are too even to show a hand."""
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    mean, square = (
+        cv2.blur(cv2.resize(each, grid, interpolation=cv2.INTER_AREA), (3, 3)) for each in (grey, grey**2)
+    )
+    return (square - mean**2 < np.where(mean < DARK, PLAIN_IF_DARK, PLAIN) ** 2).ravel()
+
+
+def smoothed(
+    features: NDArray[np.float32], places: NDArray[np.int32], pixels: NDArray[np.uint8], grid: Size
+) -> NDArray[np.float32]:
+    """Joint bilateral filtering: a cell alone is too noisy to map, so it borrows from near cells of its colour."""
+    colours = cv2.cvtColor(
+        cv2.resize(pixels, grid, interpolation=cv2.INTER_AREA) / np.float32(255), cv2.COLOR_RGB2Lab
+    )
+    points = np.hstack([places / SMOOTHING, colours[places[:, 1], places[:, 0]] / COLOUR_SMOOTHING])
+    nearness = np.exp(
+        -np.minimum(cdist(points, points, "sqeuclidean").astype(np.float32) / 2, 30)
+    )  # no subnormals
+    return nearness @ features / nearness.sum(axis=1, keepdims=True)
+
+
+def departures(centred: NDArray[np.float32], places: NDArray[np.int32], grid: Size) -> NDArray[np.float32]:
+    """A row for each passage of one picture, scaled so that rows.T @ rows is the passages' covariance."""
+    passages = np.maximum(np.rint(PASSAGES * np.array(grid) / math.sqrt(grid[0] * grid[1])), 1)
+    passage = np.unique(places * passages // grid, axis=0, return_inverse=True)[1]
+    member = (passage == np.arange(passage.max() + 1)[:, None]).astype(np.float32)
+    return member @ centred / np.sqrt(member.sum(axis=1, keepdims=True) * len(centred))
