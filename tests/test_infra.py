@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 
 from pinxit.errors import BadInput
@@ -16,7 +18,7 @@ from pinxit.results import open_run
 from pinxit.storage import s3
 from pinxit.storage.addresses import open_store
 from servers import free_port, program, running, wait_for
-from unattended import environment, toy_collection
+from unattended import PINXIT, environment, toy_collection, without_bars
 
 INFRA = Path(__file__).parents[1] / "infra"
 
@@ -176,15 +178,16 @@ def test_the_policy_lets_pinxit_change_results_and_nothing_else(stack):
 
 
 @pytest.mark.slow
-def test_a_study_deployed_to_the_stack_runs_on_its_work_pool_and_dask_workers(stack, tmp_path):
+def test_a_study_deployed_to_the_stack_runs_on_its_pool_and_dask_workers_and_its_servers_loss_is_one_line(
+    stack, tmp_path
+):
     collection = toy_collection(tmp_path / "poplars", works_a_side=2)
     stack.start_postgres()
-    for name in ("prefect", "dask-scheduler", "dask-worker"):
-        stack.start(name)
+    server, *_ = map(stack.start, ("prefect", "dask-scheduler", "dask-worker"))
     stack.finish("mc", "mirror", collection, "s3/collections/poplars")
     stack.await_health("prefect")
     stack.finish("deploy", "s3://collections/poplars", "--refresh-every", "600")
-    stack.start("worker")
+    worker = stack.start("worker")
 
     settings = stack.environment("worker")
     url, password = settings["PREFECT_API_URL"], settings["PREFECT_API_AUTH_STRING"].partition(":")[2]
@@ -202,4 +205,23 @@ def test_a_study_deployed_to_the_stack_runs_on_its_work_pool_and_dask_workers(st
         assert wait_for(
             lambda: api.post("/task_runs/count", json={"task_runs": {"name": {"like_": "train "}}}).json()
         )
-    assert open_run(study["parameters"]["request"]["out"]).scores["file"].n_unique() == 7
+    published = open_run(study["parameters"]["request"]["out"])
+    assert published.scores["file"].n_unique() == 7
+    worker.kill()
+
+    link, right = f"{url.removesuffix('/api')}/reports/{run}", ("admin", password)
+    assert [httpx.get(link, auth=auth).status_code for auth in (None, ("admin", "wrong"))] == [401, 401]
+    assert httpx.get(link, auth=right).content == published.store.read("report.html")
+    published.store.delete("report.html")
+    assert "pruned or moved" in httpx.get(link, auth=right).text
+
+    team = {name: settings[name] for name in ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING")}
+    team = environment(**team, PREFECT_CLIENT_MAX_RETRIES=0, SIGNAL_AT=r"SIGSTOP 1 ingest/.*\.json")
+    command = [PINXIT, "run", collection, "--out", tmp_path / "out"]
+    with running(command, log := tmp_path / "run.log", env=team, start_new_session=True) as process:
+        wait_for(lambda: psutil.Process(process.pid).status() == psutil.STATUS_STOPPED)
+        server.kill()
+        process.send_signal(signal.SIGCONT)
+        assert process.wait(120) == 1
+    [line] = without_bars(log.read_text())
+    assert line.endswith("/api was lost. Run again to resume.")

@@ -1,23 +1,22 @@
 """The local server's life, with commands that start and share it."""
 
-import re
+import os
 import signal
 import sqlite3
 import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from pathlib import Path
 
 import httpx
 import psutil
 import pytest
-from pinxit.deployments.starting import FLOW_SETTINGS
-from pinxit.flows.names import RUN_KEY
 
 from pinxit.results import pointed_to
 from pinxit.storage.addresses import open_store
-from servers import free_port, running
-from unattended import PINXIT, Api, environment, soon, toy_collection, webhook
+from servers import free_port
+from unattended import PINXIT, environment, soon, toy_collection, webhook, without_bars
 
 pytestmark = pytest.mark.slow
 
@@ -53,14 +52,6 @@ def collection(tmp_path_factory):
 def start(home, *command, **more):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
     return subprocess.Popen(command, env=environment(PREFECT_HOME=home, **more), **options)
-
-
-def without_bars(errors):
-    return [
-        line
-        for line in errors.splitlines()
-        if line and not re.search(r"\d+/\d+ +\d:\d\d|about .* left", line)
-    ]
 
 
 def servers(home):
@@ -137,7 +128,8 @@ def test_a_killed_command_leaves_no_server_and_is_crashed_even_if_its_server_die
     assert states(home, "alone") == ["Crashed"]
 
 
-def test_ctrl_c_is_one_plain_line(home, collection, tmp_path):
+def test_ctrl_c_is_one_plain_line(prefect_api, collection, tmp_path):
+    home = Path(os.environ["PREFECT_HOME"]).parent  # whose server is up
     command = start(home, PINXIT, "run", collection, "--out", tmp_path, SIGNAL_AT=r"SIGINT 2 fit/.*\.json")
     errors = without_bars(command.communicate()[1])
     assert command.returncode == 130
@@ -160,39 +152,3 @@ def test_a_server_that_does_not_answer_or_is_busy_is_one_plain_line_without_its_
             command = start(home, sys.executable, "-c", CONNECTING, **given)
             [line] = command.communicate()[1].splitlines()
             assert line.startswith(f"The Prefect server at http://127.0.0.1:{port}/api {cause}")
-
-
-def test_a_teams_server_serves_a_report_only_to_those_who_sign_in_and_its_loss_ends_a_command(
-    home, collection, tmp_path
-):
-    port, ours = free_port(), home / ".pinxit"
-    (tmp_path / "report.html").write_text("<p>A report</p>")
-    env = environment(PREFECT_HOME=ours, PREFECT_SERVER_API_AUTH_STRING="me:hush", PREFECT_UI_ENABLED=0)
-    command = [
-        sys.executable,
-        "-m",
-        "uvicorn",
-        "--factory",
-        "pinxit.deployments.app:create_app",
-        "--port",
-        port,
-    ]
-    with running(command, tmp_path / "log", port, env=env | FLOW_SETTINGS, cwd=tmp_path) as server:
-        api = Api(f"http://127.0.0.1:{port}/api", "me:hush")
-        flow = api.http.post("/flows/", json={"name": "reported"}).json()
-        run = api.http.post("/flow_runs/", json={"flow_id": flow["id"], "labels": {RUN_KEY: str(tmp_path)}})
-        link = f"http://127.0.0.1:{port}/reports/{run.json()['id']}"
-        assert [httpx.get(link, auth=auth).status_code for auth in (None, ("me", "wrong"))] == [401, 401]
-        assert httpx.get(link, auth=("me", "hush")).text == "<p>A report</p>"
-        (tmp_path / "report.html").unlink()
-        assert "pruned or moved" in httpx.get(link, auth=("me", "hush")).text
-
-        team = {"PREFECT_API_URL": f"http://127.0.0.1:{port}/api", "PREFECT_API_AUTH_STRING": "me:hush"}
-        team |= {"PREFECT_CLIENT_MAX_RETRIES": 0, "SIGNAL_AT": r"SIGSTOP 1 ingest/.*\.json"}
-        command = start(home, PINXIT, "run", collection, "--out", tmp_path / "out", **team)
-        soon(lambda: psutil.Process(command.pid).status() == psutil.STATUS_STOPPED)
-        server.kill()
-        command.send_signal(signal.SIGCONT)
-        [line] = without_bars(command.communicate(timeout=120)[1])
-        assert command.returncode == 1
-        assert line.endswith("/api was lost. Run again to resume.")

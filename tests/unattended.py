@@ -47,6 +47,14 @@ def soon(condition, seconds=120, pause=0.5):
     return found
 
 
+def without_bars(errors):
+    return [
+        line
+        for line in errors.splitlines()
+        if line and not re.search(r"\d+/\d+ +\d:\d\d|about .* left", line)
+    ]
+
+
 class Api:
     def __init__(self, url, password=""):
         self.url, self.root = url, url.removesuffix("/api")

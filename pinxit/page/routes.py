@@ -14,6 +14,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from pinxit.catalogue.rewriting import REGIONS_CSV, RegionsSheet, Shape
+from pinxit.catalogue.spelling import tidy
 from pinxit.errors import BadInput, Failure
 from pinxit.geometry import Outline
 from pinxit.page import pictures
@@ -32,7 +33,7 @@ SANDBOX = {"Content-Security-Policy": "sandbox allow-scripts allow-modals allow-
 
 
 class _SentShape(BaseModel):
-    name: Annotated[str, Field(max_length=1000)]
+    name: Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
     points: list[tuple[int, int]]  # none if its row could not be read
     cells: tuple[str, ...] = ()
 
@@ -139,7 +140,7 @@ class Page:
         overview = self.checker.overview
         key, size = pictures.stored(overview, file).key, pictures.size(overview, file)
         shapes = [
-            Shape(each.name.strip(), Outline(tuple(each.points)) if each.points else None, each.cells)
+            Shape(tidy(each.name), Outline(tuple(each.points)) if each.points else None, each.cells)
             for each in drawing.shapes
         ]
         try:

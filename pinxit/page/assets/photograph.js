@@ -48,12 +48,13 @@ async function save() {
   if (!canSave() || outcome === "Saving…") return;
   outcome = "Saving…";
   changed();
-  const stored = await exchange({ method: "PUT", body: JSON.stringify({ version: drawing.version, shapes: drawing.shapes }) });
+  const shapes = structuredClone(drawing.shapes); // she may draw on while they are saved
+  const stored = await exchange({ method: "PUT", body: JSON.stringify({ version: drawing.version, shapes }) });
   outcome = stored && !stored.isMerged ? (stored.unwritten ? "Kept for the download" : "Saved in regions.csv") : "";
   if (stored?.isMerged) {
     drawing.merge(stored);
     easel.selected = -1;
-  } else if (stored) drawing.rest(stored);
+  } else if (stored) drawing.rest({ version: stored.version, shapes });
   changed();
   if (stored) analyse();
 }
