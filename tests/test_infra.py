@@ -121,7 +121,7 @@ class Stack:
     def await_health(self, name):
         check = [self.local(word) for word in self.services[name]["healthcheck"]["test"][1:]]
         options = {"env": self.environment(name), "capture_output": True, "timeout": 60}
-        wait_for(lambda: subprocess.run(check, **options).returncode == 0, 300, pause=1)
+        wait_for(lambda: subprocess.run(check, **options).returncode == 0, 300, pause=2)
 
     def start_postgres(self):
         """What its image's entrypoint does."""
@@ -171,6 +171,7 @@ def test_the_policy_lets_pinxit_change_results_and_nothing_else(stack):
     for forbidden in (
         lambda: collections.write("a.jpg", b""),
         lambda: collections.delete("a.jpg"),
+        lambda: collections.write_if_unchanged("regions.csv", b"", None),
         open_store("s3://payroll").list,
     ):
         with pytest.raises(BadInput, match="AccessDenied"):

@@ -96,6 +96,7 @@ def test_she_draws_names_moves_deletes_and_undoes(opened):
     hand.press("Exclusion outline")
     hand.click((300, 300), (380, 300), (10, 10))
     keyboard.press("Backspace")
+    hand.press("Fit")  # which is no corner
     hand.click((340, 380), (300, 300))
     hand.drag((340, 300), (340, 260))  # a new corner
     hand.click((380, 300), button="right")

@@ -269,7 +269,7 @@ def test_retry_after_a_kill_finishes_the_run_and_redoes_nothing(served):
     }
     earlier = cache.list("fit")
     run = served.api.start(f"attribute/{NAME}", request=request).json()
-    soon(lambda: any(key.endswith(".json") for key in cache.list("fit").keys() - earlier), pause=0.05)
+    soon(lambda: any(key.endswith(".json") for key in cache.list("fit").keys() - earlier), pause=0.3)
     for child in psutil.Process(served.process.pid).children():
         if "spawn_main" in " ".join(child.cmdline()):
             child.kill()

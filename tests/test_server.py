@@ -88,7 +88,7 @@ def test_two_first_commands_share_one_server_and_latest_is_never_a_partial_run(h
             addresses = {
                 c.laddr.ip for server in servers(home) for c in server.net_connections() if not c.raddr
             }
-        time.sleep(0.05)
+        time.sleep(0.05 if addresses else 0.5)
     for command in commands:
         errors = command.communicate()[1]
         assert command.returncode == 0, errors

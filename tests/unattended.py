@@ -137,4 +137,4 @@ def chromium():
         context.on("weberror", lambda error: errors.append(error.error))
         expect.set_options(timeout=60_000)
         yield context.new_page()
-    assert (strangers, errors) == ([], [])
+    assert (strangers, errors) == ([], []), (strangers, errors)

@@ -33,7 +33,7 @@ SANDBOX = {"Content-Security-Policy": "sandbox allow-scripts allow-modals allow-
 
 
 class _SentShape(BaseModel):
-    name: Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
+    name: Annotated[str, Field(max_length=1000)]
     points: list[tuple[int, int]]  # none if its row could not be read
     cells: tuple[str, ...] = ()
 

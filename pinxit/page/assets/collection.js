@@ -55,6 +55,8 @@ $("#status").addEventListener("click", ({ target }) => {
   target.disabled = true;
   update(target.dataset.post, "POST");
 });
+// A photograph that cannot be read leaves its mount empty.
+addEventListener("error", ({ target }) => target.matches?.(".mount img") && (target.hidden = true), true);
 $("#find").addEventListener("input", find);
 // Coming back from a photograph, the browser may show the page as it was left.
 addEventListener("pageshow", (event) => (event.persisted ? update("./") : (find(), follow())));

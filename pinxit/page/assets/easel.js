@@ -25,6 +25,7 @@ export class Easel {
     L.tileLayer(`photograph/{level}/{x}/{y}?${query}`, { level, bounds, minZoom: -13, maxNativeZoom: -1 }).addTo(map);
     for (const [words, action] of [["Fit", fit], ["1:1", () => map.setZoom(0)]]) {
       const button = Object.assign(document.createElement("button"), { textContent: words, onclick: action });
+      L.DomEvent.disableClickPropagation(button);
       map.zoomControl.getContainer().append(button);
     }
     map.createPane("veil").style.zIndex = 300;
