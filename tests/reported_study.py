@@ -1,6 +1,8 @@
 """A second run of the small study, with a little of everything that a report must show or keep back."""
 
+import html
 import json
+import re
 import shutil
 from dataclasses import dataclass, replace
 from functools import cache
@@ -97,11 +99,27 @@ def restocked(run, folder, sources, **record):
     }
     copy.store.write("run.json", old.model_copy(update=new | record).model_dump_json().encode())
     names = pl.DataFrame({"new": list(sources), "file": list(sources.values())})
-    for key, table in {"scores": run.scores, "patches": run.patches}.items():
+    for key, table in {
+        "scores": run.scores,
+        "patches": run.patches,
+        "parts": run.parts,
+        "survival": run.survival,
+    }.items():
         table = names.join(table, on="file", maintain_order="left_right").with_columns(file="new")
         if key == "scores":
             table = table.with_columns(work=pl.col("file").replace_strict(new["works"]))
         copy.store.write(f"{key}.parquet", as_parquet(table.drop("new")))
+    told = json.loads(run.store.read("explanations.json"))
+    explanations = {
+        "grounds": [
+            [file, *row[1:]]
+            for file, source in sources.items()
+            for row in told["grounds"]
+            if row[0] == source
+        ],
+        "areas": [area for area in told["areas"] if area["file"] in sources],
+    }
+    copy.store.write("explanations.json", json.dumps(explanations).encode())
     passages = json.loads(run.store.read("passages.json"))
     kept = {file: passages[source] for file, source in sources.items() if source in passages}
     copy.store.write("passages.json", json.dumps(kept).encode())
@@ -110,3 +128,17 @@ def restocked(run, folder, sources, **record):
 
 def without(run, files):
     return {file: file for file in run.record.inputs if file not in files}
+
+
+def words(markup):
+    markup = re.sub(r"<(script|style)\b.*?</\1>", "", markup, flags=re.S)
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+def parts(page, tag, mark=""):
+    return re.findall(rf"<{tag}\b[^>]*{mark}[^>]*>.*?</{tag}>", page, flags=re.S)
+
+
+def card_of(page, file):
+    [card] = [card for card in parts(page, "article") if file in words(parts(card, "header")[0])]
+    return words(card)

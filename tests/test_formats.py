@@ -45,6 +45,16 @@ def test_a_format_1_run_reports_and_can_be_accepted_and_nothing_of_it_is_rewritt
     assert format_1.store.list() == before
 
 
+def test_a_format_1_run_is_not_described_by_the_present_rules(format_1):
+    page = render_report(format_1, BY_MASTER)
+    assert "did not rule out the workshop or a copy" in page
+    assert [
+        each
+        for each in ("score-based", ">Ratio<", "too plain", "Colour alone", "not the mean")
+        if each in page
+    ] == []
+
+
 def shape(schema, classes):
     """A JSON schema without the names of classes."""
     if "$ref" in schema:

@@ -1,5 +1,4 @@
 import base64
-import html
 import io
 import re
 import shlex
@@ -13,7 +12,7 @@ from scipy.spatial.distance import pdist
 
 from pinxit.demo.collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
 from pinxit.errors import BadInput
-from pinxit.evidence import rules
+from pinxit.evidence import likelihood
 from pinxit.geometry import Box, Outline, rescale
 from pinxit.report.album import BYTES_A_PIXEL, Album
 from pinxit.report.chapters import MOST_CHAPTERS
@@ -22,6 +21,7 @@ from pinxit.report.outlines import labelled
 from pinxit.report.page import render_report
 from pinxit.results import Run, as_parquet
 from pinxit.runs.changes import input_changes, moves
+from pinxit.runs.summary import ratio_figure
 from pinxit.settings.request import Request
 from pinxit.settings.study import read_study
 from pinxit.storage.addresses import open_store
@@ -34,9 +34,12 @@ from reported_study import (
     SECOND_PHOTOGRAPH,
     THUMBNAIL,
     UNLISTED,
+    card_of,
+    parts,
     restocked,
     second_run,
     without,
+    words,
 )
 from studies import AWKWARD_TITLE, run_study
 
@@ -53,20 +56,6 @@ def page(run):
     return run.store.read("report.html").decode()
 
 
-def words(markup):
-    markup = re.sub(r"<(script|style)\b.*?</\1>", "", markup, flags=re.S)
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
-
-
-def parts(page, tag, mark=""):
-    return re.findall(rf"<{tag}\b[^>]*{mark}[^>]*>.*?</{tag}>", page, flags=re.S)
-
-
-def card_of(page, file):
-    [card] = [card for card in parts(page, "article") if file in words(parts(card, "header")[0])]
-    return words(card)
-
-
 def test_the_report_tells_things_in_the_order_a_curator_asks(page):
     headings = [words(heading) for heading in parts(page, "h[23]")]
     order = ["Verdicts", "Controls", "The map", "Where the work stands", "Why: passages compared"]
@@ -81,7 +70,8 @@ def test_each_card_gives_every_score_and_interval_with_the_caveat(run, page):
         figures = (
             "Not scored"
             if row["score"] is None
-            else "{score:.2f} {ci_low:.2f} to {ci_high:.2f}".format(**row)
+            else "{score:.2f} {ci_low:.2f} to {ci_high:.2f} ".format(**row)
+            + (ratio_figure(row["likelihood_ratio"]) or "–")
         )
         assert f"{row['method']} {figures} {row['verdict']}" in card
         assert CAVEAT in card
@@ -119,7 +109,7 @@ def test_sentences_call_works_by_their_titles_and_keep_the_file_where_titles_are
 
 def test_the_catalogues_spellings_and_the_size_seen_are_told(run, page):
     assert f"{ARTIST} autograph 12" in words(parts(page, "table", "spellings")[0])
-    assert "toy saw it at 517 × 388 pixels; the photograph has 560 × 420." in words(page)
+    assert "toy saw it at no more than 517 × 388 pixels; the photograph has 560 × 420." in words(page)
 
 
 def test_a_painting_found_within_a_surround_is_outlined(run, page, tmp_path):
@@ -165,7 +155,7 @@ def test_a_finding_stands_beside_its_own_work_and_a_study_wide_one_beside_all(ru
     page = render_report(restocked(run, tmp_path, without(run, []), findings=findings))
     assert "The files tell. It is odd. See “Secret road”" in card_of(page, BY_MASTER)
     assert "The files tell." in card_of(page, BY_BOTH)
-    assert "It is odd." not in card_of(page, BY_BOTH)
+    assert "It is odd." not in card_of(page, CONTROL)
     audit = words(parts(page, "section", "trust")[0])
     assert "The files tell. Genres that no autograph work shares It is odd." in audit
 
@@ -181,6 +171,7 @@ def test_each_passage_is_cut_from_its_own_place_in_its_own_work(run, page):
     ]
     titles = {entry.file: entry.title for entry in run.record.entries}
     assert len(places) == 25
+    assert chapter.partition("Region by region")[2].partition("Where the work")[0].count("<img") == 5
     for picture, (file, box) in zip(pictures, places, strict=True):
         preview = run.preview(file)
         whole = Box(0, 0, *preview.shape[1::-1])
@@ -273,13 +264,14 @@ def test_the_methods_paragraph_says_what_was_done(run, small_run, tmp_path, monk
     def paragraph(run):
         return words(parts(render_report(run), "p", "methods")[0])
 
-    monkeypatch.setattr(rules, "FEWEST_OPPOSED", 77)
+    monkeypatch.setattr(likelihood, "THRESHOLD", 77)
     for phrase in (
         "12 works by",
         "11 comparative",
         "3-fold",
         "8 for toy, 2 for overlapping",
-        "77 on the other",
+        "at most 1/77",
+        "scored again yellowed, cleaned",
     ):
         assert phrase in paragraph(run)
     assert "leave-one-work-out" in paragraph(small_run)

@@ -60,6 +60,8 @@ def test_a_region_or_an_interval_that_differs_is_named_with_what_could_explain_i
     run = open_run(folder / "results")
     scores = run.scores.with_columns(
         score=pl.col("score") - 0.1 * (pl.col("region") == "Master's part"),
+        likelihood_ratio=pl.col("likelihood_ratio")
+        * pl.when(file="images/master-01.jpg").then(2).otherwise(1),
         ci_low=pl.col("ci_low") - 0.1 * (pl.col("file") == BY_MASTER),
     )
     record = json.loads(run.store.read("run.json"))
@@ -67,9 +69,10 @@ def test_a_region_or_an_interval_that_differs_is_named_with_what_could_explain_i
     record["environment"] = vars(replace(run.record.environment, processor="Z80", source="0", commit="abc"))
     run.store.write_all({"scores.parquet": as_parquet(scores), "run.json": json.dumps(record).encode()})
     found = verify_run(folder / "results", folder / "moved")
-    weights, region, interval = found.faults
+    weights, region, ratio, interval = found.faults
     assert weights == "The pretrained weights of toy are not those that the run used."
     assert region.startswith(f'"Master\'s part" in {BY_BOTH}, by toy, went from')
+    assert ratio.startswith("The likelihood ratio of images/master-01.jpg, by toy, went from")
     assert interval.startswith(f"The interval of {BY_MASTER}, by toy, went from")
     assert found.circumstances == [
         "The code of pinxit is not that which made the run, which was at commit abc.",

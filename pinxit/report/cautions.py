@@ -7,6 +7,8 @@ from pinxit.report.disclosure import Disclosure
 from pinxit.wording.findings import Finding, kinds
 from pinxit.wording.sentences import table
 
+SHOWN_ELSEWHERE = ("reach", "too-few-references", "surround")  # in the overview, and on the picture
+
 
 def heading(kind: str) -> str:
     return kinds()[kind]["heading"]
@@ -21,10 +23,20 @@ def by_kind(findings: Sequence[Finding], told: Disclosure) -> dict[str, list[str
     return {kind: list(dict.fromkeys(messages[kind])) for kind in [*kinds()] if kind in messages}
 
 
-def weakening(findings: Sequence[Finding]) -> dict[str | None, list[Finding]]:
-    """By the file that each is about. Those about the whole study are under None."""
+def weakening(told: Disclosure) -> dict[str | None, list[Finding]]:
+    """By each file that it is about. Those about the whole study are under None."""
     about: dict[str | None, list[Finding]] = defaultdict(list)
-    for finding in findings:
-        if finding.kind not in table("catalogue_findings"):
-            about[finding.files[0] if finding.files else None].append(finding)
+    for finding in told.findings:
+        if (
+            finding.kind in table("catalogue_findings")
+            or finding.kind in SHOWN_ELSEWHERE
+            or finding.facts.get("gone")
+        ):
+            continue
+        # The reference works that follow the first file are named as causes.
+        others = [
+            file for file in finding.files[1:] if file in told.entries and not told.entries[file].is_reference
+        ]
+        for file in (finding.files[0] if finding.files else None, *others):
+            about[file].append(finding)
     return about

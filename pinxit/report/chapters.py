@@ -48,6 +48,7 @@ class Chapter:
     still: Illustration  # the first method's overlay, for readers without scripts
     maps: dict[str, dict[str, Any]]  # by method
     regions: list[Labelled]  # in the order of the entry's
+    areas: list[Labelled]  # in the order of the card's
     comparisons: list[Comparison]
     locator: Illustration | None  # shows where the passages lie
 
@@ -84,6 +85,7 @@ def chapters(cards: list[Card], run: Run, album: Album) -> list[Chapter]:
             (table.select(Box._fields).to_numpy(), table["probability"].to_numpy())
             for table in (patches[file, method] for method in card.methods)
         ]
+        passages = [each for each in run.passages.get(file, []) if each.region in ("", *card.entry.regions)]
         comparisons = [
             Comparison(
                 "" if each.region else ascii_uppercase[index],
@@ -94,16 +96,19 @@ def chapters(cards: list[Card], run: Run, album: Album) -> list[Chapter]:
                     "comparative": [*map(passage, each.comparative)],
                 },
             )
-            for index, each in enumerate(run.passages.get(file, [])[: MOST_COMPARISONS // len(cards)])
+            for index, each in enumerate(passages[: MOST_COMPARISONS // len(cards)])
         ]
-        regions = {str(number): outline for number, outline in enumerate(card.entry.regions.values(), 1)}
+        regions = [*card.entry.regions.values()]
+        shapes = enumerate(regions + [area.outline for area in card.areas], 1)
+        outlines = labelled({str(number): shape for number, shape in shapes}, photograph.frame, MAP_LABEL)
         made.append(
             Chapter(
                 card,
                 album.ask(file, PHOTOGRAPH_PIXELS * shrink),
                 album.ask(file, STILL_PIXELS * shrink, retouch=partial(_overlay, *own[0], photograph.frame)),
                 {name: _packed(*each, photograph.size) for name, each in zip(card.methods, own, strict=True)},
-                labelled(regions, photograph.frame, MAP_LABEL),
+                outlines[: len(regions)],
+                outlines[len(regions) :],
                 comparisons,
                 album.ask(file, LOCATOR_PIXELS) if any(each.label for each in comparisons) else None,
             )

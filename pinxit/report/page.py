@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pinxit.catalogue.entries import Entry
 from pinxit.drawing import colours
+from pinxit.evidence import calibration, likelihood, novelty, parts, rivals
 from pinxit.evidence.metrics import MIDPOINT, guessing
 from pinxit.evidence.predictions import WHOLE
 from pinxit.report import cautions, repeating, trust
@@ -17,6 +18,7 @@ from pinxit.report.chapters import chapters
 from pinxit.report.disclosure import Disclosure, disclose, name_of
 from pinxit.report.verdicts import LARGE_CARDS, by_work, cards
 from pinxit.results import Run
+from pinxit.runs.summary import ratio_figure
 from pinxit.wording.caveat import CAVEAT
 from pinxit.wording.names import counted, listed
 
@@ -39,11 +41,16 @@ _templates.globals |= {
     "guessing": guessing,
     "heading": cautions.heading,
     "listed": listed,
+    "outcome": trust.outcome,
+    **{each.__name__.rpartition(".")[2]: each for each in (calibration, likelihood, novelty, parts, rivals)},
 }
 _templates.filters |= {
     "score": lambda value: "–" if value is None else f"{value:.2f}",
     "percent": lambda share: f"{share:.0%}",
     "offset": lambda share: f"{share:.2%}",
+    "ratio": lambda value: ratio_figure(value) or "–",
+    "signed": lambda value: f"{value:+.2f}".replace("-", "−"),
+    "in_quotes": "“{}”".format,
     "name": name_of,
 }
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
@@ -52,7 +59,10 @@ _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 def render_report(run: Run, only: str | None = None) -> str:
     """`only` is the file, work or title of the one questioned work to disclose."""
     told, record, album = disclose(run, only), run.record, Album(run)
-    showings, references = trust.showings(told, run.metrics), trust.reference_works(told)
+    showings, references = (
+        trust.showings(told, run.metrics, record.catalogue.artist),
+        trust.reference_works(told),
+    )
     mistakes = trust.mistakes(showings, album)
     judged = cards(_subjects(told, [each.entry for each in mistakes], showings), told, run, album)
     looked_at = chapters(
@@ -71,6 +81,10 @@ def render_report(run: Run, only: str | None = None) -> str:
         chapters=looked_at,
         audit=cautions.by_kind(told.findings, told),
         showings=showings,
+        at_chance=[name for name, metrics in run.metrics.items() if not metrics.get("beats_chance", True)],
+        alterations=list(
+            {name: None for card in judged for each in card.opinions[WHOLE] for name in each.survival}
+        ),
         mistakes=mistakes,
         roc=b64encode(run.store.read("roc.png")).decode(),
         procedures=repeating.procedures(record),

@@ -8,7 +8,10 @@ from pinxit.results import Run
 from pinxit.runs.environment import REQUIREMENTS
 from pinxit.runs.manifest import Manifest
 
-SCORES_THE_WHOLE = "resnet-svm"  # its score is no mean of patches
+SCORES_THE_WHOLE = {
+    "resnet-svm": 1,
+    "dense-probe": 2,
+}  # the format since which its score is no mean of patches
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ def procedures(record: Manifest) -> dict[str, Procedure]:
             all(len(split.unseen) == 1 for split in method.splits if split.kind == "fold"),
             kinds["half"],
             given.get("protocol") == "paper",
-            name == SCORES_THE_WHOLE,
+            name in SCORES_THE_WHOLE and record.format >= SCORES_THE_WHOLE[name],
         )
     return made
 

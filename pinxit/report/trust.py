@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from pinxit.catalogue.entries import Entry
+from pinxit.evidence.judgement import Verdict
 from pinxit.evidence.metrics import MIDPOINT
 from pinxit.evidence.predictions import WHOLE
 from pinxit.evidence.splits import SIDES
 from pinxit.report.album import Album, Illustration
 from pinxit.report.disclosure import Disclosure
-from pinxit.results import IS_REFERENCE
 from pinxit.stages.aggregate import held_out_works
 
 PICTURED_MISTAKES, MISTAKE_PIXELS = 12, 240
@@ -32,7 +32,8 @@ class Showing:
 
     metrics: dict[str, Any]  # its entry in metrics.json
     dots: list[Dot]  # one for each reference work
-    verdicts: Counter[str]  # reference photographs found "right", "wrong" and "inconclusive"
+    verdicts: Counter[str]  # of the reference photographs, by `outcome`
+    controls: Counter[str]  # the same, of the controls
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,9 @@ def reference_works(told: Disclosure) -> dict[str, Entry]:
     return works
 
 
-def showings(told: Disclosure, metrics: dict[str, Any]) -> dict[str, Showing]:
+def showings(told: Disclosure, metrics: dict[str, Any], artist: str) -> dict[str, Showing]:
     entries, works = reference_works(told), held_out_works(told.scores)
-    scored = told.scores.filter(IS_REFERENCE, pl.col("score").is_not_null())
+    scored = told.scores.filter(pl.col("score").is_not_null(), region=WHOLE)
     made = {}
     for method, measured in metrics.items():
         stacks: Counter[tuple[bool, int]] = Counter()
@@ -63,14 +64,24 @@ def showings(told: Disclosure, metrics: dict[str, Any]) -> dict[str, Showing]:
             places.append((entries[work], score, stacks[stack]))
             stacks[stack] += 1
         tallest = max(ROOMY_STACK, *stacks.values()) - 1
-        verdicts = Counter(
-            "inconclusive" if verdict == "inconclusive" else _mark(verdict != "inconsistent", role)
-            for role, verdict in scored.filter(method=method, region=WHOLE)["role", "verdict"].iter_rows()
-        )
+        outcomes: dict[str, Counter[str]] = defaultdict(Counter)
+        for file, role, verdict in scored.filter(method=method)["file", "role", "verdict"].iter_rows():
+            outcomes[role][outcome(verdict, told.entries[file], artist)] += 1
+        dots = [Dot(entry, score, place / tallest) for entry, score, place in places]
         made[method] = Showing(
-            measured, [Dot(e, score, place / tallest) for e, score, place in places], verdicts
+            measured, dots, outcomes["autograph"] + outcomes["comparative"], outcomes["control"]
         )
     return made
+
+
+def outcome(verdict: Verdict, entry: Entry, artist: str) -> str:
+    """Whether a verdict on a known work is "right", "wrong" or "withheld". The circle is "allowed" to resemble."""
+    if verdict == "inconclusive":
+        return "withheld"
+    if verdict == "resembles" and entry.relation:
+        return "allowed"
+    is_own = entry.artist == artist and not entry.relation
+    return "right" if is_own == (verdict != "inconsistent") else "wrong"
 
 
 def mistakes(shown: dict[str, Showing], album: Album) -> list[Mistake]:
@@ -79,7 +90,7 @@ def mistakes(shown: dict[str, Showing], album: Album) -> list[Mistake]:
     entries = {}
     for method, showing in shown.items():
         for entry, score, _ in sorted(showing.dots, key=lambda dot: -abs(dot.score - MIDPOINT)):
-            if _mark(score >= MIDPOINT, entry.role) == "wrong":
+            if SIDES[score >= MIDPOINT] != entry.role:
                 entries[entry.file], wrong[entry.file][method] = entry, score
     return [
         Mistake(
@@ -87,7 +98,3 @@ def mistakes(shown: dict[str, Showing], album: Album) -> list[Mistake]:
         )
         for number, (file, scores) in enumerate(wrong.items())
     ]
-
-
-def _mark(called_autograph: bool, role: str) -> str:
-    return "right" if SIDES[called_autograph] == role else "wrong"

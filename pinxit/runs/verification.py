@@ -1,5 +1,6 @@
 """A referee's replay: every row of a run, from photographs that may have moved, on any machine."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,7 @@ from pinxit.cache.stage import running
 from pinxit.catalogue.entries import Catalogue
 from pinxit.catalogue.files import is_photograph
 from pinxit.results import Run
-from pinxit.runs.changes import ROW, row_name
+from pinxit.runs.changes import ROW, described, moves, row_name
 from pinxit.runs.environment import environment, versions
 from pinxit.runs.migrations import FORMAT
 from pinxit.runs.replay import Replay
@@ -22,6 +23,8 @@ from pinxit.stages.ingest import Collection, hash_file, open_collection
 from pinxit.storage.addresses import normal_address
 from pinxit.storage.store import concurrently
 from pinxit.wording.names import counted
+
+RATIO_TOLERANCE = 20  # times a score's, for the log of a likelihood ratio: at 0.02, a factor of 1.5
 
 
 @dataclass
@@ -40,16 +43,24 @@ class Verification(Replay):
         )
 
     def compare(self, results: Sequence[MethodResult]) -> None:
-        """As any replay does, and the intervals too."""
+        """As any replay does, and the intervals, the likelihood ratios and the parts too."""
         super().compare(results)
         self.circumstances = circumstances(self.run, results[0].predicted.tiled.machine)
         both = self.run.scores.join(pl.concat(each.scores for each in results), on=ROW, suffix="_now")
         told = list(self.files)
         for row in both.drop_nulls(["score", "score_now"]).filter(~pl.col("file").is_in(told)).to_dicts():
+            name = row_name(row["file"], row["method"], row["region"])
             if max(abs(row[end] - row[f"{end}_now"]) for end in ("ci_low", "ci_high")) > self.tolerance:
                 ends = "{ci_low:.3f}–{ci_high:.3f} to {ci_low_now:.3f}–{ci_high_now:.3f}".format(**row)
-                name = row_name(row["file"], row["method"], row["region"])
                 self.add(f"The interval of {name}, went from {ends}.", row["file"])
+            was, now = row["likelihood_ratio"], row["likelihood_ratio_now"]
+            if was and now and abs(math.log(now / was)) > RATIO_TOLERANCE * self.tolerance + 1e-9:
+                self.add(f"The likelihood ratio of {name}, went from {was:.3g} to {now:.3g}.", row["file"])
+        parts = self.run.parts, pl.concat(each.parts for each in results)
+        before, after = (table.rename({"difference": "score"}) for table in parts)
+        for move in moves(before, after, self.tolerance):
+            if move.file not in told:
+                self.add(f"Against the rest of the picture, {described(move)}", move.file)
 
 
 def circumstances(run: Run, machine: Machine) -> list[str]:

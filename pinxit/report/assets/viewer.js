@@ -180,7 +180,7 @@ class Viewer {
     const { method, colouring, opacity } = this.form.elements;
     const chapter = this.figure.closest(".chapter");
     for (const [key, { value }] of Object.entries({ method, colouring })) {
-      for (const part of chapter.querySelectorAll(`[data-${key}]`)) part.hidden = part.dataset[key] !== value;
+      for (const part of chapter.querySelectorAll(`[data-${key}]`)) part.toggleAttribute("hidden", part.dataset[key] !== value);
     }
     this.map = this.maps[method.value];
     this.palette = palette(COLOURINGS[colouring.value]);
