@@ -14,7 +14,8 @@ from pinxit.training.examples import PatchSet
 PASSAGES_A_SIDE = 4  # of a square picture
 BLOCKS = 3  # along each side of a template, so that a head is matched by a head and not by any flesh
 ZOOMS = (0.8, 1, 1.25)  # the sizes at which a passage is sought, as shares of its own
-DARK = 0.25  # of a picture's highlights
+LIT = 0.4  # of a picture's highlights: what is darker shows less and less
+TELLING = 0.65  # of the interest of a picture's fullest passage
 
 
 class Template(NamedTuple):
@@ -24,21 +25,35 @@ class Template(NamedTuple):
     size: NDArray[np.float64]  # (width, height), in the picture's pixels
 
 
+def interest(boxes: Boxes, grey: NDArray[np.uint8]) -> NDArray[np.float64]:
+    """How much each patch of a picture gives the eye, from 0 for darkness or plain paint to 1."""
+    # Blurred, so that noise and cracks count for nothing.
+    soft = cv2.GaussianBlur(grey, (0, 0), boxes[:, 2:].mean() / 6).astype(np.float32)
+    light, drawing = (
+        _sums(cv2.integral(each, sdepth=cv2.CV_64F), boxes) / boxes[:, 2:].prod(axis=1)
+        for each in (soft, np.hypot(*np.gradient(soft)))
+    )
+    is_lit = np.minimum(light / (LIT * np.percentile(light, 95) + 1e-9), 1)
+    return is_lit * np.minimum(drawing / (np.percentile(drawing, 70) + 1e-9), 1)
+
+
 @dataclass(frozen=True)
 class Cells:
     boxes: Boxes  # in the picture's pixels
     cell: NDArray[np.float64]  # (width, height) of one
     places: NDArray[np.int64]  # (patches, 2): column and row
-    directions: NDArray[np.float32]  # (patches, features): unit vectors from the picture's mean
+    interest: NDArray[np.float64]  # (patches,)
+    directions: NDArray[np.float32]  # (patches, features): from the picture's mean, as long as their interest
 
     @classmethod
-    def of(cls, tiles: PatchSet) -> "Cells":
+    def of(cls, tiles: PatchSet, grey: NDArray[np.uint8]) -> "Cells":
         """Less their picture's mean, features say what a patch shows, so that like is compared with like."""
         cell, features = tiles.boxes[:, 2:].mean(axis=0), np.array(tiles.features, np.float32)
-        features -= features.mean(axis=0)
-        features /= np.sqrt(np.einsum("ij,ij->i", features, features))[:, None] + 1e-9
+        weights = interest(tiles.boxes, grey)
+        features -= (weights / (weights.sum() + 1e-9)).astype(np.float32) @ features
+        features *= (weights / (np.sqrt(np.einsum("ij,ij->i", features, features)) + 1e-9))[:, None]
         places = ((tiles.boxes[:, :2] + tiles.boxes[:, 2:] / 2) // cell).astype(np.int64)
-        return cls(tiles.boxes, cell, places, features)
+        return cls(tiles.boxes, cell, places, weights, features)
 
     @property
     def grid(self) -> NDArray[np.int64]:
@@ -46,29 +61,15 @@ class Cells:
         return self.places.max(axis=0) + 1
 
     def passages(
-        self, probabilities: NDArray[np.floating], grey: NDArray[np.uint8]
+        self, probabilities: NDArray[np.floating]
     ) -> tuple[Boxes, NDArray[np.float64], NDArray[np.bool_]]:
-        """Every square passage, its mean probability, and whether it gives the eye something to compare.
-
-        `grey` is the picture. Darkness, plain paint and passages with many patches absent give nothing.
-        """
+        """Every square passage, its mean probability, and whether it gives the eye enough to compare."""
         side = int(min(max(round(math.sqrt(self.grid.prod()) / PASSAGES_A_SIDE), 2), *self.grid))
         windows = tile_grid(tuple(self.grid), side, 1)
-        counts, sums = _sums(self._integral(np.c_[np.ones(len(self.boxes)), probabilities]), windows).T
-        boxes = self._in_pixels(windows).clip(0)
-        boxes[:, 2:] = np.minimum(boxes[:, 2:], grey.shape[::-1] - boxes[:, :2])
-        # Blurred, so that noise and cracks count for nothing.
-        soft = cv2.GaussianBlur(grey, (0, 0), self.cell.mean() / 4)
-        edges = np.hypot(*np.gradient(soft.astype(np.float32)))
-        edges = np.minimum(edges, np.percentile(edges[::4, ::4], 75))  # one hard edge is not much to see
-        lit = soft > DARK * np.percentile(soft[::4, ::4], 95)
-        drawing, light = (
-            _sums(cv2.integral(x.astype(np.float32), sdepth=cv2.CV_64F), boxes) for x in (edges, lit)
-        )
-        telling = counts >= 0.85 * counts.max()
-        telling &= light >= 0.7 * light[telling].max()
-        telling &= drawing >= 0.6 * drawing[telling].max()
-        return boxes, sums / np.maximum(counts, 1), telling
+        values = np.c_[np.ones(len(self.boxes)), probabilities, self.interest]
+        counts, sums, shown = _sums(self._integral(values), windows).T
+        is_telling = (shown >= TELLING * shown.max()) & (counts > 0)
+        return self._in_pixels(windows), sums / np.maximum(counts, 1), is_telling
 
     def template(self, shape: Outline) -> Template:
         """Of the patches that lie at least half within an outline."""

@@ -1,5 +1,6 @@
 """Draw: one photograph's triptych and its bare probability map, by one method; and a run's ROC chart."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -82,8 +83,13 @@ def plan_heatmaps(result: MethodResult) -> Stage[MethodResult]:
     tiled, rows = result.predicted.tiled, result.scores.rows_by_key("file", named=True)
     name, ledger = tiled.method.name, tiled.audited.ledger
     undrawn, warning = _undrawn(result.scores), f"{AT_CHANCE}." if _is_at_chance(result) else ""
+    areas = defaultdict(list)
+    for area in result.areas:
+        areas[area.file].append(area.outline)
     steps = {
-        file: DrawHeatmap(ledger.cache, prediction, {row["region"]: row for row in rows[file]}, (), warning)
+        file: DrawHeatmap(
+            ledger.cache, prediction, {row["region"]: row for row in rows[file]}, areas[file], warning
+        )
         for file, prediction in result.predicted.steps.items()
         if file not in undrawn
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,13 +41,10 @@ class Passage:
     region: str = ""  # its name, if its kind is "region"
 
 
-class Subject(NamedTuple):
-    prediction: PredictPhotograph
-    references: list[str]  # the files in which its passages are sought
-
-
 def _cells(tile: TilePhotograph) -> Cells:
-    return Cells.of(tile.tiles())
+    grey = np.ascontiguousarray(read_preview(tile.cache, tile.photograph)[..., 1])
+    seen = tile.seen.mapped(homography(tile.photograph.frame, Box(0, 0, *grey.shape[::-1])))
+    return Cells.of(tile.tiles(), straighten(grey, seen, tile.view.size))
 
 
 def _in_photograph(tile: TilePhotograph, box: Box) -> Box:
@@ -57,16 +54,13 @@ def _in_photograph(tile: TilePhotograph, box: Box) -> Box:
 def _own_passages(prediction: PredictPhotograph) -> Iterator[tuple[Passage, Template]]:
     """A photograph's two ends, highest first, and then its regions. They have no matches yet."""
     tile, (_, probabilities) = prediction.tile, prediction.patches()
-    cells, grey = _cells(tile), read_preview(tile.cache, tile.photograph)[..., 1]
-    seen = tile.seen.mapped(homography(tile.photograph.frame, Box(0, 0, *grey.shape[::-1])))
-    boxes, scores, free = cells.passages(
-        probabilities, straighten(np.ascontiguousarray(grey), seen, tile.view.size)
-    )
+    cells = _cells(tile)
+    boxes, scores, free = cells.passages(probabilities)
     ends: list[tuple[float, Kind, Box]] = []
     for sign in (1, -1) * EACH_END:
         if free.any():
             index = int(np.where(free, sign * scores, -np.inf).argmax())
-            box = Box(*boxes[index].tolist())
+            box = Box(*boxes[index].tolist()).within(Box(0, 0, *tile.view.size))
             free &= shared_area(boxes, box) == 0
             ends.append((float(scores[index]), "most" if sign > 0 else "least", box))
     for score, kind, box in sorted(ends, reverse=True):
@@ -93,31 +87,38 @@ class Passages(Step[dict[str, list[Passage]]]):
 
     stage = "passages"
     result_type = dict[str, list[Passage]]
-    subjects: list[Subject]
-    references: list[TilePhotograph]
+    predicted: PredictedCollection
+    files: list[str]  # whose passages are sought
 
     @property
     def label(self) -> str:
         return "questioned works"
 
     def inputs(self) -> tuple[object, ...]:
+        tiled, steps = self.predicted.tiled, self.predicted.steps
         return (
             [
-                (step.tile.entry.file, step.key, step.tile.entry.regions, files)
-                for step, files in self.subjects
+                (f, steps[f].key, steps[f].tile.entry.regions, sorted(tiled.audited.groups[f].works))
+                for f in self.files
             ],
-            [(t.entry.file, t.entry.work, t.entry.role, t.entry.regions, t.key) for t in self.references],
+            [(e.file, e.work, e.role, e.regions, tiled.tiles[e.file].key) for e in tiled.references],
             code_version(__name__),
         )
 
     def run(self) -> bool:
+        predicted, files = self.predicted, [entry.file for entry in self.predicted.tiled.references]
+        descriptors = np.array(
+            [predicted.predictions[file].arrays["descriptor"] for file in files], np.float32
+        )
+        searched = {file: _searched(predicted, file, files, descriptors) for file in self.files}
+        references = [predicted.tiled.tiles[file] for file in sorted(set().union(*searched.values()))]
         found: dict[str, list[Passage]] = {}
         sought: list[tuple[Passage, Template, set[str], list[tuple[float, Box, TilePhotograph]]]] = []
-        for prediction, files in self.subjects:
-            for passage, template in _own_passages(prediction):
-                found.setdefault(prediction.tile.entry.file, []).append(passage)
-                sought.append((passage, template, set(files), []))
-        for tile, cells in zip(self.references, prefetch(_cells, self.references), strict=True):
+        for file, among in searched.items():
+            for passage, template in _own_passages(predicted.steps[file]):
+                found.setdefault(file, []).append(passage)
+                sought.append((passage, template, among, []))
+        for tile, cells in zip(references, prefetch(_cells, references), strict=True):
             for passage, template, among, candidates in sought:
                 if tile.entry.file in among:
                     candidates.append((*_closest(passage, template, tile, cells), tile))
@@ -133,7 +134,7 @@ class Passages(Step[dict[str, list[Passage]]]):
 
 def _searched(
     predicted: PredictedCollection, file: str, files: Sequence[str], descriptors: NDArray[np.float32]
-) -> list[str]:
+) -> set[str]:
     """The nearest references on each side, outside a photograph's leakage group. Like-named regions come first."""
     tiles, group = predicted.tiled.tiles, predicted.tiled.audited.groups[file].works
     names = {name.casefold() for name in tiles[file].entry.regions}
@@ -144,19 +145,12 @@ def _searched(
         [entry.file for entry in nearest if entry.role == role and entry.work not in group][:SEARCHED]
         for role in ("autograph", "comparative")
     )
-    return sorted(file for side in sides for file in side)
+    return {file for side in sides for file in side}
 
 
 def plan_passages(predicted: PredictedCollection) -> Stage[dict[str, list[Passage]]]:
     """One step, if any work is questioned."""
-    tiled, ledger = predicted.tiled, predicted.tiled.audited.ledger
-    files = [entry.file for entry in tiled.references]
-    descriptors = np.array([predicted.predictions[file].arrays["descriptor"] for file in files], np.float32)
-    subjects = [
-        Subject(step, _searched(predicted, file, files, descriptors))
-        for file, step in predicted.steps.items()
-        if step.tile.entry.role == "questioned"
-    ]
-    read = sorted({file for subject in subjects for file in subject.references})
-    steps = [Passages(ledger.cache, subjects, [tiled.tiles[file] for file in read])] if subjects else []
+    ledger = predicted.tiled.audited.ledger
+    files = [file for file, step in predicted.steps.items() if step.tile.entry.role == "questioned"]
+    steps = [Passages(ledger.cache, predicted, files)] if files else []
     return Stage("Finding like passages", ledger, steps, lambda found: found[0] if found else {})
