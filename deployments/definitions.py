@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from pinxit.deployments.forms import NOT_FOR_RANKING
 from pinxit.deployments.plan import Plan, Served
 from pinxit.deployments.webhook import notify_triggers
 from pinxit.flows.attribute import attribute
 from pinxit.flows.names import CHANGED, TAG, resource_id
 from pinxit.flows.notify import notify
+from pinxit.flows.rank import rank
 from pinxit.flows.refresh import refresh
 from pinxit.flows.regress import regress
 from pinxit.flows.score import score
@@ -52,6 +54,12 @@ def definitions(served: Served, plan: Plan) -> list[Definition]:
             score,
             "Score new photographs against the latest run, with no training. Choose Run, then Custom run.",
             results,
+        ),
+        define(
+            rank,
+            "Say which of the collection's painters each questioned work is closest to. "
+            "The answers and the link to the page are under the run's Artifacts.",
+            {"request": {name: value for name, value in request.items() if name not in NOT_FOR_RANKING}},
         ),
         define(
             refresh,

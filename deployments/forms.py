@@ -8,6 +8,7 @@ from prefect import Flow
 from prefect.utilities.callables import parameter_schema
 
 FIXED = ("collection", "artist", "out")
+NOT_FOR_RANKING = ("methods", "folds", "seed")
 TITLES = {
     "request": "Study",
     "out": "Results",
@@ -43,6 +44,8 @@ def form_of(flow: Flow[..., Any], served: Served, results_root: str) -> dict[str
     form = parameter_schema(flow).model_dump_for_openapi()
     fields, request = form["properties"], form.get("definitions", {}).get("Request", {})
     asked = request.get("properties", {})
+    for name in NOT_FOR_RANKING if flow.name == "rank" else ():
+        del asked[name]
     for name, field in (fields | asked).items():
         field["title"] = TITLES.get(name, name.capitalize())
         if "anyOf" in field:  # a number or None: one box that may be left empty, not a choice of types

@@ -29,11 +29,16 @@ from pinxit.results import IS_REFERENCE, Run, heatmap_key
 from pinxit.runs.changes import described
 from pinxit.runs.summary import accuracies, figures
 from pinxit.stages.draw import TRIPTYCH
+from pinxit.storage.addresses import open_store
 from pinxit.storage.store import concurrently
 from pinxit.wording.findings import Finding
 
 MOST_HEATMAPS, HEATMAP_PIXELS, KEY_PIXELS = 6, 720, 16
-CARDS = {"scores": "Scores, heatmaps and the report", "regression": "How the replay compares"}
+CARDS = {
+    "scores": "Scores, heatmaps and the report",
+    "regression": "How the replay compares",
+    "ranks": "The closest painters",
+}
 
 
 @dataclass(frozen=True)
@@ -104,12 +109,17 @@ def show(card: str, run: Run, report: str, *parts: str, saved: str = "") -> str:
 
     `report` is what the link calls it. `saved` is where the heatmaps are, if not in the run.
     """
-    name_run(run.record.settings.name)
-    link, place = _link(), run.store.address_of("report.html")
+    return show_at(card, run.record.settings.name, run.store.address, report, *parts, saved=saved)
+
+
+def show_at(card: str, study: str, folder: str, report: str, *parts: str, saved: str = "") -> str:
+    """The same for any folder that holds a report.html."""
+    name_run(study)
+    link, place = _link(), open_store(folder).address_of("report.html")
     opening = f"**[Open {report}]({link})**" if link else f"Open {report} at"
     # Not in the flow run's labels. To change those the server reads and then writes, which SQLite refuses
     # while anything else is being written; the client then sleeps for 2 s, for 4 s more, and so on.
-    places = {RUN_KEY: run.store.address, HEATMAPS_KEY: saved or run.store.address}
+    places = {RUN_KEY: folder, HEATMAPS_KEY: saved or folder}
     content = "\n\n".join(filter(None, [opening, address(place), *parts]))
     artifact: Any = {"key": card, "type": "markdown", "description": CARDS[card], "data": content}
     with get_client(sync_client=True) as client:

@@ -1,4 +1,4 @@
-"""Commands that put a method itself to the test."""
+"""Commands that put a method itself to the test, or put another question to it."""
 
 from typing import Annotated
 
@@ -56,3 +56,25 @@ def corroborate(
 
         found = corroborate(request, models)
     show_corroborated(found)
+
+
+def rank(
+    collection: Collection,
+    out: Annotated[
+        str,
+        Option(metavar="RESULTS", help="A study's results, to use its features again.  [default: its own]"),
+    ] = "",
+    as_json: Annotated[bool, Option("--json", help="Print the rows of rank.csv as JSON.")] = False,
+    settings: Settings = None,
+) -> None:
+    """Say which of the collection's painters each questioned work and region is closest to."""
+    from pinxit.cli.launch import flowing
+    from pinxit.cli.tables import show_ranking
+    from pinxit.experiments.rank.setting import read_ranking
+
+    request = request_of(collection, "", None, out, None, None, settings)
+    with flowing(read_ranking(request).name):
+        from pinxit.flows.rank import rank
+
+        published = rank(request)
+    show_ranking(published, as_json)

@@ -19,7 +19,7 @@ app = typer.Typer(
 for command in (
     *(studies.demo, opening.open, studies.check, studies.run, studies.score, studies.report, studies.verify),
     studies.export,
-    *(experiments.sweep, experiments.corroborate),
+    *(experiments.sweep, experiments.corroborate, experiments.rank),
     *(operating.serve, operating.deploy, operating.accept, operating.regress, operating.prune),
 ):
     app.command()(command)

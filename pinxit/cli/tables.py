@@ -23,6 +23,7 @@ from pinxit.wording.names import counted
 if TYPE_CHECKING:
     from pinxit.experiments.check import Checked
     from pinxit.experiments.corroborate import Corroborated
+    from pinxit.experiments.rank.publishing import PublishedRanking
     from pinxit.runs.verification import Verification
     from pinxit.scoring import Scored
 
@@ -145,6 +146,22 @@ def show_corroborated(found: "Corroborated") -> None:
         show_frame(rows.select(*header).rename(header))
     say(*found.conclusions, LENIENCY, CAVEAT)
     print(f"Table and plots: {found.address}")
+
+
+def show_ranking(published: "PublishedRanking", as_json: bool) -> None:
+    from pinxit.experiments.rank.publishing import CAVEAT
+
+    ranking = published.ranking
+    if as_json:
+        print(json.dumps(ranking.rows.to_dicts(), indent=2))
+        print(*ranking.cautions, f"Page: {published.page}", sep="\n", file=sys.stderr)
+        return
+    if rows := [[f"  {region}" if region else file, *rest] for file, region, *rest in ranking.summary]:
+        show_table(["Photograph", "Closest", "Cannot be ruled out"], rows[:MOST_ROWS])
+    if len(rows) > MOST_ROWS:
+        print(f"{len(rows) - MOST_ROWS:,} more are in rank.csv.")
+    say(ranking.record, *ranking.cautions, CAVEAT)
+    print(f"\nResults: {published.address}\nPage:    {published.page}")
 
 
 def show_scored(scored: "Scored", address: str, as_json: bool) -> None:

@@ -1,6 +1,6 @@
 """What is drawn on and round a picture: outlines, their numbers, and hatching."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
@@ -74,12 +74,12 @@ def most_numbers(size: Size, font: Font) -> int:
     return max(size) // (2 * font.size)
 
 
-def number(page: Image.Image, picture: Box, shapes: Sequence[Outline], font: Font) -> None:
+def number(page: Image.Image, picture: Box, shapes: Mapping[int, Outline], font: Font) -> None:
     """Number the outlines of a picture on a page. Each number is in a gutter, so that it covers no paint."""
     across = int(picture.width > picture.height)  # the axis that runs from one gutter to the other
     along, pitch, draw = 1 - across, 2 * font.size, ImageDraw.Draw(page)
     edges: tuple[list, list] = ([], [])
-    for index, shape in enumerate(shapes, 1):
+    for index, shape in shapes.items():
         points = np.clip(shape.points, 0, picture.size)
         is_far = int(points[:, across].min() + points[:, across].max() > picture.size[across])
         nearest = min(points.tolist(), key=lambda p: (-p[across] if is_far else p[across], p[along]))

@@ -95,7 +95,9 @@ def triptych(
         write(page, (x, y - 1.6 * em - (above if y == top else 0)), name, FAINT_INK, Font(em))
         ImageDraw.Draw(page).rectangle((x - 1, y - 1, x + width, y + height), RULE)
         page.paste(each, (x, y))
-    number(page, Box(margin + beside, top, *size), [shape for shape, _ in numbered], small)
+    number(
+        page, Box(margin + beside, top, *size), dict(enumerate((shape for shape, _ in numbered), 1)), small
+    )
     for x, y, line in key:
         write(page, (margin + x, key_top + y), line, INK, small)
     _legend(page, COLOURINGS[colouring], Box(margin, foot, measure, em), bool(dashed))

@@ -27,6 +27,12 @@ def study_name(collection: str, artist: str, out: str = "") -> str:
     return distinct if _last_part(out) == distinct else name
 
 
+def possible_folders(collection: str, artist: str) -> list[str]:
+    """The addresses that a study's results may have been given. Neither is claimed."""
+    plain = open_store(results_root()).inside(study_name(collection, artist)).address
+    return [f"{plain}-{_hash(collection, artist)}", normal_address(plain)]
+
+
 def claim_results_folder(collection: str, artist: str) -> str:
     """The address of a folder that no other study has: `COLLECTION-ARTIST`, or that and a hash if it is taken."""
     own = _hash(collection, artist)

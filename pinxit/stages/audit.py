@@ -86,8 +86,8 @@ def audit(
     close_ups = find_details(entries, pairs, {file: each.corners for file, each in photographs.items()})
     details = placed_on_own_work(entries, close_ups)
     entries, groups = with_details(entries, details), leakage_groups(entries, pairs)
-    confounds = _confounds([e for e in entries if e.is_reference and e.file not in details], photographs)
-    misfits = dict(_misfits(entries, photographs, close_ups.keys() - details.keys()))
+    confounds = find_confounds([e for e in entries if e.is_reference and e.file not in details], photographs)
+    misfits = dict(find_misfits(entries, photographs, close_ups.keys() - details.keys()))
     findings = [*catalogue.findings, *joined, *leakage_findings(entries, groups), *_genre_findings(entries)]
     findings += [
         finding
@@ -115,7 +115,7 @@ def audit(
     )
 
 
-def _confounds(references: Sequence[Entry], photographs: Mapping[str, Photograph]) -> list[Confound]:
+def find_confounds(references: Sequence[Entry], photographs: Mapping[str, Photograph]) -> list[Confound]:
     def metadata(entry: Entry) -> AcquisitionMetadata:
         photograph = photographs[entry.file]
         traits = photograph.traits | {"lack of colour": str(photograph.monochrome)}
@@ -138,7 +138,7 @@ def confound_findings(confounds: Sequence[Confound]) -> list[Finding]:
     return findings
 
 
-def _misfits(
+def find_misfits(
     entries: Sequence[Entry], photographs: Mapping[str, Photograph], close_ups: set[str]
 ) -> Iterator[tuple[str, Reason]]:
     """Files, each with a reason that is also the kind of its finding. Of several, the last counts."""
