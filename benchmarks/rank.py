@@ -1,6 +1,6 @@
 """How often `rank` puts the right painter first and in its set, and how often a stranger is none of them.
 
-python -m benchmarks.rank PAINTINGS [--works 20] [--draws 20]
+python -m benchmarks.rank PAINTINGS [--works 20] [--draws 20] [--strangers 5]
 
 Each draw takes so many works of each painter as references, and asks about all the others and the strangers.
 """
@@ -62,9 +62,14 @@ def main() -> None:
     parser.add_argument("paintings", type=Path)
     parser.add_argument("--works", type=int, default=20)
     parser.add_argument("--draws", type=int, default=20)
+    parser.add_argument("--strangers", type=int, default=5, help="works by each of their painters")
     given = parser.parse_args()
     folder, rows = given.paintings / "strangers", {}
-    files = sorted(f"images/{path.name}" for path in (folder / "images").iterdir())
+    files = sorted(
+        f"images/{path.name}"
+        for path in (folder / "images").iterdir()
+        if int(path.stem[-2:]) <= given.strangers
+    )
     for name in NEAR_HANDS:
         study = tiled(given.paintings / name)
         works = references(study)

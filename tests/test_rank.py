@@ -17,6 +17,7 @@ from pinxit.drawing.closest import HUES, OPACITY, closest_map
 from pinxit.errors import BadInput
 from pinxit.experiments.rank.collection import rank_collection
 from pinxit.experiments.rank.probes import PainterProbes, Reference, conformal_limits
+from pinxit.experiments.rank.regions import most_shortfall
 from pinxit.experiments.rank.setting import read_ranking
 from pinxit.geometry import Box, tile_grid
 from pinxit.methods.dense_probe.method import DenseProbe
@@ -68,6 +69,13 @@ def test_works_of_one_design_are_held_out_together():
 
     assert accuracy(twice) < 0.55
     assert accuracy([replace(each, design=n) for n, each in enumerate(twice)]) > 0.95
+
+
+def test_a_region_is_judged_by_passages_of_its_own_size():
+    boxes, random = tile_grid((300, 300), 10, 0), np.random.default_rng(3)
+    held_out = [(n % 2, boxes, random.normal(size=(900, 2)) + 0.2 * np.eye(2)[n % 2]) for n in range(60)]
+    small, large = (most_shortfall(held_out, size, 2) for size in [(20, 20), (250, 250)])
+    assert (small > 0.4).all() and (large == 0).all()
 
 
 def test_the_map_gives_each_passage_its_closest_painters_hue():
