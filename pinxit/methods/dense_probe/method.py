@@ -43,7 +43,9 @@ class DenseProbe(Method):
     halves: ClassVar[int] = 32
     fold_batches: ClassVar[int] = 8
     # Fitted by `python -m benchmarks.fit_prior`, which tests/test_prior.py holds to these features.
-    prior: ClassVar[Prior] = Prior(gap=1.5, gap_weight=4.0, variance=1.0, variance_weight=4.0, doubt=4.0)
+    prior: ClassVar[Prior] = Prior(
+        gap=3.07, gap_weight=15.61, variance=2.99, variance_weight=8.63, doubt=2.57
+    )
 
     finest: int = 1344
     ridge: float = 0.05
