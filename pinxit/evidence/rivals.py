@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-FEWEST_APART = 5  # works, for a rival to be tested alone
+# Works, for a painter and for a kind of circle to be tested alone. With fewer, one stray work would bar any verdict;
+# but a workshop that is pooled with many poor copies would hardly be tested at all.
+FEWEST_APART = {False: 10, True: 5}
 MOST_APART = 6  # such rivals among the other painters, and again in the circle
 
 
@@ -35,7 +37,7 @@ def plan_contrasts(rivals: Mapping[str, Rival]) -> list[Contrast]:
     for in_circle, kind in ((False, "painters"), (True, "circle")):
         names = {work: rival.name for work, rival in rivals.items() if rival.in_circle == in_circle}
         counts = dict(Counter(sorted(names.values())).most_common())
-        apart = [name for name, count in counts.items() if count >= FEWEST_APART][:MOST_APART]
+        apart = [name for name, count in counts.items() if count >= FEWEST_APART[in_circle]][:MOST_APART]
         for name in apart:
             works = frozenset(work for work in names if names[work] == name)
             contrasts.append(Contrast(f"{kind}: {name}", in_circle, works, {name: counts[name]}))

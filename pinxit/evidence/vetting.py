@@ -1,6 +1,7 @@
 """Which reference works a verdict hangs on, and which contradict their own labels."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,11 +11,11 @@ from scipy.special import ndtr
 from pinxit.evidence.calibration import CalibrationSet
 from pinxit.evidence.judgement import Query, Verdict
 from pinxit.evidence.predictions import ALL, WHOLE
-from pinxit.evidence.rivals import FEWEST_APART
 from pinxit.evidence.splits import Split
 
 DOUBTFUL = 5  # the likelihood ratio against its own label at which a reference work is named
 INDISTINCT = 0.5  # standard deviations between the artist and a painter, below which they may be one
+FEWEST_WORKS = 5  # of that painter's
 MOST_TRIED = 30  # folds, those that move a score furthest
 
 
@@ -42,19 +43,20 @@ def doubtful_works(calibration: CalibrationSet) -> Doubts:
 
 def indistinct_painters(calibration: CalibrationSet) -> dict[str, frozenset[str]]:
     """The works of each comparative painter who cannot be told from the artist."""
-    references, found = calibration.references, {}
-    for name, contrast in references.contrasts.items():
-        sides = references.sides(name, np.ones(len(references.works), bool))
-        is_one_painter = (
-            not contrast.in_circle and len(contrast.rivals) == 1 and len(contrast.works) >= FEWEST_APART
-        )
+    references, found, by_painter = calibration.references, {}, defaultdict(set)
+    for work, rival in references.rivals.items():
+        if not rival.in_circle:
+            by_painter[rival.name].add(work)
+    alone = {each.works: name for name, each in references.contrasts.items()}
+    for painter, works in ((painter, frozenset(works)) for painter, works in by_painter.items()):
+        sides = references.sides(alone.get(works, ALL), references.autograph | references.among(works))
         if (
-            is_one_painter
-            and sides
+            sides
+            and len(works) >= FEWEST_WORKS
             and not sides.beats_chance
             and sides.gap < INDISTINCT * sides.variance**0.5
         ):
-            found[next(iter(contrast.rivals))] = contrast.works
+            found[painter] = works
     return found
 
 
