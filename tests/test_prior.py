@@ -8,8 +8,8 @@ from pinxit.methods.method import Picture, Prior
 from pinxit.methods.scale import Scale
 from pinxit.training.examples import Example
 
-FITTED = Prior(gap=3.07, gap_weight=15.61, variance=2.99, variance_weight=8.63, doubt=2.57)
-FINGERPRINT = [0, 0, 0]
+FITTED = Prior(gap=2.87, gap_weight=18.1, variance=3.02, variance_weight=8.56, doubt=2.62)
+FINGERPRINT = [3.0, 2.91, 2.8]
 
 
 def test_the_prior_was_fitted_on_the_present_features_and_probe():

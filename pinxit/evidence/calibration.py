@@ -18,6 +18,7 @@ from pinxit.evidence.splits import Split
 from pinxit.methods.method import Method, Prior
 
 HOLDING = math.sqrt(THRESHOLD)  # the ratio that every altered photograph must keep, for a verdict to hold
+WEAKLY = 1.25  # how much less like a side a work may be, for a ratio that gives no verdict
 BETWEEN = 2.5  # standard deviations from a side's mean, beyond which a work is not of that side
 
 
@@ -182,9 +183,11 @@ class CalibrationSet:
         ours = judgement.ratio >= 1 or judgement.verdict == "resembles"
         side = references.autograph if ours else references.against[contrast]
         # A second hand elsewhere in the work says nothing against a region, so either side may vouch for that.
-        if is_unlike(
-            predictions.arrays["descriptor"], references.descriptors, present if region else present & side
-        ):
+        among, allowance = (
+            present if region else present & side,
+            WEAKLY if judgement.verdict == "inconclusive" else 1,
+        )
+        if is_unlike(predictions.arrays["descriptor"], references.descriptors, among, present, allowance):
             yield Reason("unlike", {"side": "reference" if region else "autograph" if ours else "rival’s"})
         if ours:
             if query.is_copy:

@@ -12,6 +12,7 @@ from pinxit.methods.method import Prior
 
 THRESHOLD = 10  # the ratio, either way, at which there is a verdict
 MOST_BY_CHANCE = 5  # the ratio from works that are not told apart clearly better than by chance
+MANY = 100  # works a side, by which a study has ceased to lean on the prior
 SIGNIFICANCE = 0.05
 # Held-out scores share their training works. On noise, the gap between the sides then varies 2 to 2.5 times as much
 # as it would between independent scores.
@@ -71,10 +72,12 @@ class TwoSides:
     def slope(self, prior: Prior) -> float:
         """Of the log ratio on the output. Few works lean on the prior, and are trusted less."""
         works = 2 / (1 / len(self.ours) + 1 / len(self.theirs))
-        gap = (works * self.gap + prior.gap_weight * prior.gap) / (works + prior.gap_weight)
-        squares = self.freedom * self.variance + prior.variance_weight * prior.variance
-        variance = squares / max(self.freedom + prior.variance_weight, 1e-9)
-        return works / (works + prior.doubt) * max(gap, 0) / variance if variance else 0
+        lean = max(1 - works / MANY, 0)
+        gap_weight, variance_weight = lean * prior.gap_weight, lean * prior.variance_weight
+        gap = (works * self.gap + gap_weight * prior.gap) / (works + gap_weight)
+        squares = self.freedom * self.variance + variance_weight * prior.variance
+        variance = squares / max(self.freedom + variance_weight, 1e-9)
+        return works / (works + lean * prior.doubt) * max(gap, 0) / variance if variance else 0
 
     def higher(self, output: float) -> tuple[float, float]:
         """How many of our works, and of theirs, have a higher output. A work counts by its share of passages."""

@@ -60,7 +60,7 @@ class Prior:
     gap_weight: float = 0  # in works a side
     variance: float = 1  # within a side
     variance_weight: float = 0  # in degrees of freedom
-    doubt: float = 6  # with this many works a side, a log likelihood ratio is halved
+    doubt: float = 6  # with this many works a side, a log likelihood ratio is about halved
 
 
 @dataclass(frozen=True)
