@@ -5,12 +5,11 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from pinxit.audit.confound import AcquisitionMetadata, find_confound
+from pinxit.audit.confound import AcquisitionMetadata, Labelled, file_confounds
 from pinxit.audit.likeness import (
     SAME_DESIGN,
     SAME_SURFACE,
@@ -50,15 +49,14 @@ def signatures(collection: Path, most: int | None = None) -> dict[str, Signature
     return found
 
 
-def provenances(collection: Path) -> list[AcquisitionMetadata]:
+def acquisitions(collection: Path) -> tuple[list[Labelled], list[AcquisitionMetadata]]:
     """The first row's artist is the one studied."""
     labels = artists(collection)
-    studied, found = next(iter(labels.values())), []
-    for path, artist in labels.items():
-        header = read_header(path, path.name)
-        size = header.width, header.height
-        found.append(AcquisitionMetadata(path.stem, artist == studied, *size, header.traits, ""))
-    return found
+    studied, headers = next(iter(labels.values())), [read_header(path, path.name) for path in labels]
+    return (
+        [Labelled(path.stem, artist == studied, False) for path, artist in labels.items()],
+        [AcquisitionMetadata(header.width, header.height, header.traits, "") for header in headers],
+    )
 
 
 def shortlisted(items: Iterable[Signature], among: list[int] | None = None) -> list[tuple[int, int]]:
@@ -146,14 +144,13 @@ def main(paintings: Path) -> None:
 
     rng = np.random.default_rng(0)
     for name in FIVE:
-        works = provenances(paintings / name)
-        confound, raised = find_confound(works), 0
-        for _ in range(SHUFFLES):
-            labels = [works[i].autograph for i in rng.permutation(len(works))]
-            raised += bool(
-                find_confound([replace(w, autograph=a) for w, a in zip(works, labels, strict=True)])
-            )
-        found = f"{confound.accuracy:.2f}, by {confound.cause}" if confound else "none"
+        (works, files) = acquisitions(paintings / name)
+        confounds = file_confounds(works, files)
+        raised = sum(
+            bool(file_confounds([works[i] for i in rng.permutation(len(works))], files))
+            for _ in range(SHUFFLES)
+        )
+        found = f"{confounds[0].accuracy:.2f}, by {confounds[0].cause}" if confounds else "none"
         print(f"Confound in {name}: {found}; raised in {raised} of {SHUFFLES} shuffles")
 
     scaling(list(signatures(paintings / "painters", max(CROWDS)).values()), every["bridgewater"])

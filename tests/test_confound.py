@@ -1,9 +1,9 @@
-import csv
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from benchmarks.likeness import acquisitions
 from pinxit.audit.confound import (
     AcquisitionMetadata,
     Labelled,
@@ -11,7 +11,6 @@ from pinxit.audit.confound import (
     genre_confounds,
     subject_confounds,
 )
-from pinxit.photographs.decode import read_header
 
 
 def labelled(autograph, comparative):
@@ -96,9 +95,4 @@ def test_madonnas_against_portraits_are_a_confound_of_subject_by_genre_or_by_the
     [("monet", True), ("rembrandt", True), ("raphael", False), ("sisley", False)],
 )
 def test_only_the_collections_from_two_sources_are_confounded(paintings, collection, confounded):
-    with (paintings / collection / "works.csv").open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    works = [Labelled(row["file"], row["artist"] == rows[0]["artist"], False) for row in rows]
-    headers = [read_header(paintings / collection / row["file"], row["file"]) for row in rows]
-    files = [AcquisitionMetadata(header.width, header.height, header.traits, "") for header in headers]
-    assert bool(file_confounds(works, files)) == confounded
+    assert bool(file_confounds(*acquisitions(paintings / collection))) == confounded

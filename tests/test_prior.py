@@ -8,7 +8,7 @@ from pinxit.methods.method import Picture, Prior
 from pinxit.methods.scale import Scale
 from pinxit.training.examples import Example
 
-FITTED = Prior(gap=2.87, gap_weight=18.1, variance=3.02, variance_weight=8.56, doubt=2.62)
+FITTED = Prior(gap=2.97, gap_weight=16.89, variance=2.97, variance_weight=8.23, doubt=2.62)
 FINGERPRINT = [3.0, 2.91, 2.8]
 
 

@@ -30,13 +30,19 @@ def is_unlike(
     if among.sum() < 3:
         return False  # too few for any verdict
     spread = np.vstack([_sample(descriptors, among if present is None else present), descriptor]).std(axis=0)
-    points = np.vstack([_sample(descriptors, among), descriptor], dtype=float) / (
-        spread + 0.05 * spread.mean() + 1e-12
+    spread += 0.05 * spread.mean() + 1e-12
+    missed, each_missed = residuals(descriptor / spread, _sample(descriptors, among) / spread)
+    # Counting the work itself, or few works would turn away more than their share of their own kind.
+    return bool(
+        (each_missed < missed / allowance).sum() >= min(USUAL * (len(each_missed) + 1), len(each_missed))
     )
+
+
+def residuals(descriptor: np.ndarray, descriptors: np.ndarray) -> tuple[float, NDArray[np.float64]]:
+    """By how much the best blend of two or more rows misses a descriptor, and each row is missed by the others."""
+    points = np.vstack([descriptors[:: math.ceil(len(descriptors) / MOST)], descriptor], dtype=float)
     points -= points[:-1].mean(axis=0)
     products = points @ points.T
     kernel = products / max(products.diagonal()[:-1].mean(), 1e-12) + FREE + SLACK * np.eye(len(points))
     inverse, link = np.linalg.inv(kernel[:-1, :-1]), kernel[-1, :-1]
-    missed, each_missed = (kernel[-1, -1] - link @ inverse @ link) / allowance, 1 / inverse.diagonal()
-    # Counting the work itself, or few works would turn away more than their share of their own kind.
-    return bool((each_missed < missed).sum() >= min(USUAL * len(kernel), len(each_missed)))
+    return float(kernel[-1, -1] - link @ inverse @ link), 1 / inverse.diagonal()

@@ -43,7 +43,9 @@ class DenseProbe(Method):
     halves: ClassVar[int] = 32
     fold_batches: ClassVar[int] = 8
     # Fitted by `python -m benchmarks.fit_prior`, which tests/test_prior.py holds to these features.
-    prior: ClassVar[Prior] = Prior(gap=2.87, gap_weight=18.1, variance=3.02, variance_weight=8.56, doubt=2.62)
+    prior: ClassVar[Prior] = Prior(
+        gap=2.97, gap_weight=16.89, variance=2.97, variance_weight=8.23, doubt=2.62
+    )
 
     finest: int = 1344
     ridge: float = 0.05
