@@ -13,6 +13,7 @@ from pinxit.geometry import Box, shared_area
 
 FEWEST_WORKS = 5  # to be compared with
 MOST_WORKS = 200  # evenly chosen
+CONFIDENCE = 0.98  # nominal: passages' differences have long tails, so that this holds for about 95%
 LIKEST = 3  # passages of each work
 SEARCHED = 4  # sizes of passage, the largest
 FEWEST_SEARCHED = 9  # works: an untouched picture outdoes all nine one time in ten
@@ -22,7 +23,7 @@ MOST_AREAS = 3
 
 class Part(NamedTuple):
     difference: float  # the region's mean probability less that of the rest
-    margin: float | None  # half the width of its 95% interval; None with too few works to compare with
+    margin: float | None  # half the width of its interval; None with too few works to compare with
     works: int  # that it was compared with
     by_name: bool  # whether with their regions of its name, or else with the passages most like it
 
@@ -63,7 +64,12 @@ def compare_part(references: References, query: Query, region: str) -> Part | No
         return Part(part.difference, None, len(differences), by_name)
     # About zero and not about their mean, so that what heads share in every picture is no difference of hand.
     spread = math.sqrt(np.mean([np.mean(np.square(each)) for each in differences]))
-    return Part(part.difference, float(stdtrit(len(differences), 0.975) * spread), len(differences), by_name)
+    return Part(
+        part.difference,
+        float(stdtrit(len(differences), (1 + CONFIDENCE) / 2) * spread),
+        len(differences),
+        by_name,
+    )
 
 
 def find_areas(references: References, query: Query) -> list[tuple[Box, float]]:
