@@ -10,12 +10,14 @@ COMPILED := --compile-bytecode
 demo: $(UV)
 	$(RUN) $(COMPILED) --no-dev pinxit demo
 
-test: $(UV)
-	$(RUN) $(COMPILED) pytest
+# Two files at a time, with a core each. The tests of one file keep their order.
+PYTEST := OMP_NUM_THREADS=1 $(RUN) $(COMPILED) pytest -n 2 --dist loadfile --no-loadscope-reorder
 
-# Two files at a time, since these mostly wait for servers. The tests of one file keep their order.
+test: $(UV)
+	$(PYTEST)
+
 test-slow: $(UV)
-	$(RUN) pytest -m "slow or paintings" -n 2 --dist loadfile --no-loadscope-reorder --durations 10
+	$(PYTEST) -m "slow or paintings" --durations 10
 
 lint: $(UV)
 	$(RUN) ruff check

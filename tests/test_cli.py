@@ -45,7 +45,8 @@ def test_check_trains_nothing_draws_a_sheet_and_says_when_no_verdict_can_be_reac
     status, out, _ = command("check", small_collection, "--out", tmp_path / "out")
     assert status == 0
     assert "3 autograph works, 3 comparative works, 3 questioned works" in out
-    assert "no work can be found consistent: that needs at least 1 more autograph work and 6 more" in out
+    assert 'nothing can be found "consistent". That needs at least 6 more such works' in out
+    assert "no work can be found inconsistent: that needs at least 6 more autograph works" in out
     assert f"Workshop of {ARTIST} comparative workshop 3" in " ".join(out.split())
     assert Image.open(tmp_path / "out/check/contact-sheet-1.jpg").width > 800
     assert not (tmp_path / "out/cache/fit").exists()

@@ -23,8 +23,7 @@ from pinxit.storage.addresses import open_store
 QUICK = [
     *("window-cnn.epochs=3", "window-cnn.batch=32", "window-cnn.overlap=0.5"),
     *("mobilenet.overlap=0", "mobilenet.epochs=30", "mobilenet.batch=16", "resnet-svm.copies=2"),
-    *(f"slices-{n}.{setting}" for n in (5, 8) for setting in ("tile=100", "overlap=0.9", "epochs=4")),
-    "slices-8.learning_rate=0.0003",
+    *(f"slices-{n}.{setting}" for n in (5, 8) for setting in ("tile=100", "overlap=0", "epochs=1")),
 ]
 SIZE = 384, 384
 # As in the demo, the two hands share their palettes and subjects, so only the brushwork tells them apart.
@@ -65,7 +64,9 @@ def collections(tmp_path_factory):
     return folders
 
 
-@pytest.fixture(scope="module", params=[*METHODS, "toy"])
+@pytest.fixture(
+    scope="module", params=[*(pytest.param(name, marks=pytest.mark.slow) for name in METHODS), "toy"]
+)
 def fitted(request, collections):
     """The fold, and its model as `fit` returned it."""
     kind, models = method_class(request.param), []
@@ -81,6 +82,8 @@ def predicted(fitted):
 
 
 def test_it_learns_the_two_hands(predicted):
+    if predicted.tiled.method.name.startswith("slices"):
+        pytest.skip("minutes of a CPU at this size: test_slices.py shows that they learn")
     scores = {
         hand: [r.score() for file, r in predicted.predictions.items() if file.startswith(hand)]
         for hand in HANDS

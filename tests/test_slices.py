@@ -158,6 +158,7 @@ def test_training_on_regions_that_no_one_named_is_refused_plainly():
         method.fit(simulated_works(method, SMALL, 2, 128), 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [Slices5, Slices8])
 def test_one_work_a_side_is_enough_to_learn_from(kind):
     method = kind(epochs=3, batch=8)

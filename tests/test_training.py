@@ -195,6 +195,8 @@ def test_in_float32_a_step_has_the_baselines_loss_and_gradients(name, monkeypatc
 
 @pytest.mark.parametrize("name", ["window-cnn", "slices-5"])
 def test_in_bfloat16_a_step_is_as_near_the_exact_one_as_the_baselines_is(name):
+    if layers.precision() != torch.bfloat16:
+        pytest.skip("this machine has no bfloat16")
     loss, gradients, baselines = step_errors(name, 16)
     assert loss < 0.02
     assert gradients < 1.5 * baselines + 5e-3
