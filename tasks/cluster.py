@@ -97,11 +97,11 @@ class Cluster(TaskRunner[PrefectDaskFuture[Any]]):
     ) -> PrefectDaskFuture[Any]:
         if self.client.status != "running":
             raise Failure(f"{LOST} {RESUME}")
-        if "step" in parameters:
-            step = parameters["step"].unwrap()
-            if isinstance(cache := open_store(step.cache.address), Folder):
+        if "steps" in parameters:
+            steps = parameters["steps"].unwrap()
+            if isinstance(cache := open_store(steps[0].cache.address), Folder):
                 cache.root.mkdir(parents=True, exist_ok=True)  # for workers to look for
-            parameters = {"step": Remote(step)}
+            parameters = parameters | {"steps": [*map(Remote, steps)]}
         with _WithoutSecrets.model_construct(**dict(get_settings_context())):
             future = self.client.submit(
                 task,

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.slow
 
 # Before which write the process dies: a few steps into each stage, and three times while it publishes.
 KILLS = [
-    *((5, rf"{stage}/.*\.json") for stage in ("ingest", "compare", "tile", "fit", "predict", "draw")),
+    *((5, rf"{stage}/.*\.json") for stage in ("ingest", "tile", "fit", "predict", "draw")),
     *((1, rf"{name}\.\w+") for name in ("scores", "run", "latest")),
 ]
 

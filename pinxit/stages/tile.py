@@ -276,12 +276,15 @@ def study_views(
     """
     cache, key = audited.ledger.cache, f"machine/{method.name}"
     audited.ledger.keys.add(key)
+    last = None
     with suppress(FileNotFoundError):
-        tiled = view_study(method, audited, adapter(Machine).validate_json(cache.read(key + RESULT)))
+        last = adapter(Machine).validate_json(cache.read(key + RESULT))
+        tiled = view_study(method, audited, last)
         is_whole = cache.list(TilePhotograph.stage).keys() >= {step.key + RESULT for step in tiled.steps}
         if is_whole and not getattr(method, "weights", ""):  # a folder's may have been replaced
             return tiled
-    write_whole(cache, key, machine := inspect(method), {})
+    if (machine := inspect(method)) != last:
+        write_whole(cache, key, machine, {})
     return view_study(method, audited, machine)
 
 
