@@ -78,7 +78,7 @@ def test_a_killed_run_shows_as_crashed_and_an_older_one_that_lives_does_not(
 
     @flow
     def alive():
-        env = environment(PREFECT_API_URL=prefect_api, PREFECT_HOME=tmp_path, SIGNAL_AT="SIGKILL 1 ingest/.*")
+        env = environment(PREFECT_API_URL=prefect_api, PREFECT_HOME=tmp_path, SIGNAL_AT="SIGKILL 1 fit/.*")
         done = pinxit("run", collection, "--out", tmp_path / "results", env=env, process_group=0)
         assert done.returncode == -signal.SIGKILL, done.stderr
         soon(lambda: states("attribute") == ["Crashed"])

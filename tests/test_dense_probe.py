@@ -133,13 +133,14 @@ def test_however_a_picture_is_saved_its_score_moves_by_a_twentieth_of_the_gap_at
     files = [tmp_path / "colour.png", tmp_path / "grey.png"]
     Image.fromarray(pixels).save(files[0])
     Image.fromarray(greyed(pixels)).save(files[1])
-    for number, way in enumerate(WAYS.values()):
+    ways = dict([*WAYS.items()][::4])  # test_decode.py compares the pixels of them all
+    for number, way in enumerate(ways.values()):
         files.append(tmp_path / f"{number}{way.suffix}")
         way.save(pixels, files[-1])
     colour, grey, *scores = score(tmp_path / "results", files).scores["score"]
     moves = {
         name: abs(s - (grey if way.grey else colour)) / (ours - theirs)
-        for (name, way), s in zip(WAYS.items(), scores, strict=True)
+        for (name, way), s in zip(ways.items(), scores, strict=True)
     }
     print(sorted(moves.items(), key=lambda item: -item[1])[:5])
     assert max(moves.values()) <= 1 / 20

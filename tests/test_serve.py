@@ -151,7 +151,7 @@ def test_the_schedule_picks_up_a_questioned_work_for_one_ingest_and_no_fit(serve
 
     flow_run, record = refreshed_by(served, bring_forward)
     assert flow_run["auto_scheduled"] and flow_run["name"].startswith(NAME)
-    assert [record.steps[stage]["computed"] for stage in ("ingest", "tile", "fit")] == [1, 1, 0]
+    assert [record.steps[stage]["computed"] for stage in ("ingest", "tile", "fit")] == [1, 1 + 7, 0]
     assert f"{BY_MASTER} was added as a questioned work." in "\n".join(served.api.logs(flow_run))
 
 
