@@ -65,7 +65,10 @@ def test_a_killed_run_shows_as_crashed_and_an_older_one_that_lives_does_not(
     from prefect import flow, flow_engine, get_client, tags
 
     assert crashes.SILENCE.total_seconds() >= 4 * int(os.environ["PREFECT_FLOWS_HEARTBEAT_FREQUENCY"])
-    api, tag = Api(prefect_api), read_study(Request(collection=str(collection))).name
+    api, tag = (
+        Api(prefect_api),
+        read_study(Request(collection=str(collection), out=str(tmp_path / "results"))).name,
+    )
     monkeypatch.setattr(crashes, "TAG", tag)
     monkeypatch.setattr(crashes, "SILENCE", timedelta(seconds=12))
     monkeypatch.setattr(flow_engine, "MINIMUM_HEARTBEAT_INTERVAL", 1)
@@ -78,7 +81,7 @@ def test_a_killed_run_shows_as_crashed_and_an_older_one_that_lives_does_not(
 
     @flow
     def alive():
-        env = environment(PREFECT_API_URL=prefect_api, PREFECT_HOME=tmp_path, SIGNAL_AT="SIGKILL 1 fit/.*")
+        env = environment(PREFECT_API_URL=prefect_api, PREFECT_HOME=tmp_path, SIGNAL_AT="SIGKILL 1 ingest/.*")
         done = pinxit("run", collection, "--out", tmp_path / "results", env=env, process_group=0)
         assert done.returncode == -signal.SIGKILL, done.stderr
         soon(lambda: states("attribute") == ["Crashed"])

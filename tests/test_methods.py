@@ -39,7 +39,9 @@ def hang(folder, file, seed, hand):
 
 def fold(folder, name, cache):
     """One fold, through the product's own steps."""
-    study = read_study(Request(collection=str(folder), artist="master", methods=[name], settings=QUICK))
+    study = read_study(
+        Request(collection=str(folder), artist="master", methods=[name], out=str(cache), settings=QUICK)
+    )
     ledger, method = Ledger(open_store(str(cache))), study.method(name)
     audited = audit_collection(in_threads(plan_ingest(open_collection(study, ledger))))
     tiled = in_threads(plan_tiles(view_study(method, audited, inspect_machine(method))))
