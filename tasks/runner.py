@@ -5,7 +5,7 @@ from typing import Any
 
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
-from pinxit.cache.stage import THREADS
+from pinxit.cores import THREADS
 
 
 class _AsSet(ThreadPoolTaskRunner[Any]):

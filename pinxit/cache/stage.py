@@ -16,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 from pinxit import progress
 from pinxit.cache.entries import Cache, Damaged, NoResult, entry_of
 from pinxit.cache.step import Step
+from pinxit.cores import THREADS
 from pinxit.errors import Failure
 from pinxit.storage.addresses import open_store
 from pinxit.storage.leases import PRUNING, RUNNING, leased, live_leases
@@ -25,7 +26,6 @@ from pinxit.storage.store import Store, concurrently
 P = ParamSpec("P")
 T = TypeVar("T")
 CACHE = "cache"
-THREADS = 8  # steps under way at once, of which most may be waiting for a distant store
 
 
 @dataclass

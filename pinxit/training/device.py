@@ -1,8 +1,13 @@
 """Where the arithmetic runs, and in what precision."""
 
+import math
 from functools import cache
 
 import torch
+
+from pinxit.cores import usable_cores
+
+CORES = min(usable_cores(), torch.get_num_threads())  # which OMP_NUM_THREADS can lower
 
 
 @cache
@@ -23,3 +28,9 @@ def precision() -> torch.dtype:
 
 def device_name() -> str:
     return f"cuda ({torch.cuda.get_device_name()})" if device().type == "cuda" else "cpu"
+
+
+def share_cores(jobs: int) -> None:
+    """Give the calling thread its share of the cores, where so many jobs run side by side."""
+    if (threads := math.ceil(CORES / jobs)) != torch.get_num_threads():
+        torch.set_num_threads(threads)

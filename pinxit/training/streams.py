@@ -10,8 +10,9 @@ from typing import TypeVar
 
 import torch
 
+from pinxit.cores import THREADS
 from pinxit.errors import Failure
-from pinxit.training.device import device
+from pinxit.training.device import device, share_cores
 
 GPU_STREAMS = 8
 TRIES_ALONE = 3  # even a lone fit may lose its memory to scoring in another thread
@@ -29,6 +30,7 @@ class Stream:
         self.graph: torch.cuda.CUDAGraph | None = None
 
     def run(self, job: Callable[["Stream"], Result]) -> Result:
+        share_cores(1)
         # Gradients are computed in this thread, not in the one that torch keeps for all users of a GPU.
         with torch.autograd.set_multithreading_enabled(False), self.cuda or nullcontext():
             return job(self)
@@ -122,7 +124,8 @@ def on_stream(job: Callable[[Stream], Result]) -> Result:
 
 
 def retry_if_out_of_memory(job: Callable[[], Result]) -> Result:
-    """Run a short job at once. If fits have left it no memory, it queues with them."""
+    """Run a short job at once, beside others of its stage. If fits have left it no memory, it queues with them."""
+    share_cores(THREADS)
     try:
         return job()
     except RuntimeError as error:

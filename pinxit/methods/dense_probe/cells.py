@@ -5,7 +5,6 @@ import math
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 from pinxit.geometry import Size
 from pinxit.methods.method import Picture
@@ -23,11 +22,13 @@ def stretched(picture: Picture) -> NDArray[np.uint8]:
 
     What is not paint takes the paint's mean colour, or attention would carry it into every cell.
     """
-    sample = picture.pixels[picture.paint][:: picture.paint.sum() // 100_000 + 1]
+    painted = np.flatnonzero(picture.paint)
+    sample = picture.pixels.reshape(-1, 3)[painted[:: len(painted) // 100_000 + 1]]
     low, high = np.percentile(sample, [1, 99], axis=0)
     gain = (RANGE[1] - RANGE[0]) / np.maximum(high - low, LEAST_RANGE)
     table = np.clip(np.rint((np.arange(256)[:, None] - low) * gain + RANGE[0]), 0, 255).astype(np.uint8)
-    filled = np.where(picture.paint[..., None], picture.pixels, sample.mean(axis=0).astype(np.uint8))
+    filled = picture.pixels.copy()
+    filled.reshape(-1, 3)[np.flatnonzero(~picture.paint)] = sample.mean(axis=0)
     return np.asarray(cv2.LUT(filled, table[None]), np.uint8)
 
 
@@ -48,9 +49,9 @@ def smoothed(
         cv2.resize(pixels, grid, interpolation=cv2.INTER_AREA) / np.float32(255), cv2.COLOR_RGB2Lab
     )
     points = np.hstack([places / SMOOTHING, colours[places[:, 1], places[:, 0]] / COLOUR_SMOOTHING])
-    nearness = np.exp(
-        -np.minimum(cdist(points, points, "sqeuclidean").astype(np.float32) / 2, 30)
-    )  # no subnormals
+    points = (points - points.mean(axis=0)).astype(np.float32)
+    halves = (points**2).sum(axis=1) / 2
+    nearness = np.exp(np.maximum(points @ points.T - halves - halves[:, None], -30))  # no subnormals
     return nearness @ features / nearness.sum(axis=1, keepdims=True)
 
 

@@ -56,6 +56,11 @@ def _in_windows(network: Transformer, pixels: NDArray[np.uint8], side: float) ->
     return tokens.unflatten(0, (down, across)).permute(0, 2, 1, 3, 4).flatten(2, 3).flatten(0, 1)
 
 
+def _on_grid(view: torch.Tensor, grid: Size) -> torch.Tensor:
+    """(cells, channels), row by row. The channels stay last in memory, where pooling is quickest."""
+    return adaptive_avg_pool2d(view[None].permute(0, 3, 1, 2), grid[::-1]).permute(0, 2, 3, 1).flatten(0, 2)
+
+
 @torch.inference_mode()
 def _features(pixels: NDArray[np.uint8], scale: int, grid: Size, weights: str) -> Features:
     large = transformer(OVERVIEW, weights, max(OVERVIEW_BLOCKS), WIDTH)
@@ -65,11 +70,11 @@ def _features(pixels: NDArray[np.uint8], scale: int, grid: Size, weights: str) -
         torch.cat(_maps(large, _resized(pixels, overview)[0][None], OVERVIEW_BLOCKS)).mean(dim=0),
         _in_windows(small, pixels, detail),
     ]
-    cells = torch.cat([adaptive_avg_pool2d(view.permute(2, 0, 1)[None], grid[::-1])[0] for view in views])
+    cells = torch.cat([_on_grid(view, grid) for view in views], dim=1)
     blurred = _resized(_resized(pixels, BLURRED)[0], 2 * BLURRED)[0]
     layers = [small.normed(tokens[0]).float() for tokens in small.layers(imagenet_input(blurred[None]))]
     middle = torch.cat([layers[block - 1][1:].mean(dim=0) for block in DETAIL_BLOCKS])
-    return Features(*(each.cpu().numpy() for each in (cells.flatten(1).T, middle, layers[-1][0])))
+    return Features(*(each.cpu().numpy() for each in (cells, middle, layers[-1][0])))
 
 
 def dense_features(pixels: NDArray[np.uint8], scale: int, grid: Size, weights: str) -> Features:
