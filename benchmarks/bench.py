@@ -14,13 +14,15 @@ from pinxit.evidence.predictions import read, region_scores
 from pinxit.evidence.splits import Split, held_out_from, scorer
 from pinxit.stages.assess import calibrate
 from pinxit.stages.audit import audit
-from pinxit.stages.tile import TiledCollection, TilePhotograph, levelled_views
+from pinxit.stages.tile import TiledCollection, TilePhotograph
 from pinxit.stages.train import plan_folds, plan_training
+from pinxit.stages.views import choose_views, levelled_views
 from pinxit.training.examples import Example, Model, PatchSet
 
 FIVE = "van-gogh", "monet", "rembrandt", "raphael", "sisley"
 NEAR_HANDS = "antwerp", "venice", "dutch", "cubism"
 _loaded: dict[tuple[str, bool], PatchSet] = {}
+_keys: dict[tuple, str] = {}
 
 
 def patches(tile: TilePhotograph, maps: bool) -> PatchSet:
@@ -93,12 +95,18 @@ def recast(
     files, study = {entry.file for entry in entries}, tiled.audited.study.model_copy(update={"seed": seed})
     pairs = {both: pair for both, pair in tiled.audited.pairs.items() if files.issuperset(both)}
     audited = audit(replace(tiled.audited, study=study), list(entries), pairs, [])
-    tiles = {}
-    for entry in (e for e in audited.entries if e.file in tiled.tiles and e.file not in audited.details):
-        tiles[entry.file] = replace(tiled.tiles[entry.file], entry=entry)
-        if not tiled.method.reads_regions:
-            vars(tiles[entry.file])["key"] = tiled.tiles[entry.file].key  # the same, and slow to compute
-    drawn = replace(tiled, audited=audited, tiles=tiles, left_out={}, altered={})
+    drawn = choose_views(
+        tiled.method,
+        audited,
+        tiled.machine,
+        tiled.scale,
+        [e for e in audited.entries if e.file in tiled.tiles],
+    )
+    for file, planned in drawn.tiles.items():  # which may lie in another folder than the study's
+        tile = drawn.tiles[file] = replace(planned, collection=tiled.tiles[file].collection)
+        if not tiled.method.reads_regions:  # the key is the same in any role, and slow to compute
+            known = tile.photograph.key, tile.scale, tile.method, tile.with_retake
+            vars(tile)["key"] = _keys[known] = _keys.get(known) or tile.key
     drawn.altered = levelled_views(drawn) if levelled else {}
     return Trial(drawn, **options)
 

@@ -25,7 +25,8 @@ from pinxit.settings.request import Request
 from pinxit.settings.study import read_study
 from pinxit.stages.audit import audit, audit_collection
 from pinxit.stages.ingest import IngestedCollection, open_collection, plan_ingest
-from pinxit.stages.tile import TiledCollection, choose_scale, choose_views, plan_tiles
+from pinxit.stages.tile import TiledCollection, plan_tiles
+from pinxit.stages.views import choose_scale, choose_views
 from pinxit.storage.addresses import open_store
 
 FOLDER = Path(os.environ.get("PINXIT_BENCHMARKS", "pinxit-results/benchmarks")).resolve()
@@ -77,7 +78,7 @@ def tiled(collection: Path, artist: str = "", only: Collection[str] = (), **requ
     views = choose_views(
         method, audited, inspect_machine(method), choose_scale(method, audited), audited.entries
     )
-    return in_threads(plan_tiles(replace(views, altered={})))
+    return in_threads(plan_tiles(views))
 
 
 def beside(study: TiledCollection, folder: Path, files: Sequence[str]) -> TiledCollection:
@@ -93,7 +94,7 @@ def beside(study: TiledCollection, folder: Path, files: Sequence[str]) -> TiledC
     read.photographs.update(own.photographs)
     audited = audit(read, [*own.entries, *new], own.pairs, [])
     views = choose_views(study.method, audited, study.machine, study.scale, new)
-    added = in_threads(plan_tiles(replace(views, altered={})))
+    added = in_threads(plan_tiles(views))
     return replace(added, tiles=study.tiles | added.tiles)
 
 

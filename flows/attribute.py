@@ -38,6 +38,6 @@ def attribute(request: Request) -> str:
 
 def cross_validate(method: Method, photographs: AuditedCollection) -> MethodResult:
     """Every work's score, interval and verdict by one method, each from models that never saw the work."""
-    tiles = tile(method, photographs)  # a task for each photograph, to Parquet
+    tiles = tile(method, photographs, verdicts=True)  # a task for each photograph, to Parquet
     models = train(tiles, plan_folds(tiles))  # a task for each fold, on a GPU where there is one
     return aggregate(predict(tiles, models))  # scores, 95% intervals, verdicts

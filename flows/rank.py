@@ -5,8 +5,9 @@ from pinxit.flows.markdown import MOST_ROWS, MOST_SENTENCES, sentences, text
 from pinxit.flows.outcome import without_traceback
 from pinxit.tasks.audit import audit
 from pinxit.tasks.ingest import ingest
-from pinxit.tasks.rank import rank_and_publish, tile_unaltered
+from pinxit.tasks.rank import rank_and_publish
 from pinxit.tasks.runner import task_runner
+from pinxit.tasks.tile import tile
 from prefect import flow
 
 from pinxit.cache.stage import running
@@ -23,9 +24,7 @@ def rank(request: Request) -> PublishedRanking:
     study = read_ranking(request)
     with running(study.out) as ledger:
         photographs = audit(ingest(open_collection(study, ledger)))  # a task for each photograph
-        published = rank_and_publish(
-            tile_unaltered(study.chosen[0], photographs)
-        )  # a study's tiles are used again
+        published = rank_and_publish(tile(study.chosen[0], photographs))  # a study's tiles are used again
     _show(published, study.name)
     return published
 

@@ -36,8 +36,9 @@ from pinxit.stages.draw import plan_heatmaps
 from pinxit.stages.duplicates import find_pairs
 from pinxit.stages.ingest import SIGNATURE, Collection, plan_ingest, read_signature
 from pinxit.stages.predict import plan_predictions
-from pinxit.stages.tile import choose_views, plan_tiles
+from pinxit.stages.tile import plan_tiles
 from pinxit.stages.train import Models
+from pinxit.stages.views import choose_views, for_verdicts
 from pinxit.storage.addresses import Address, normal_address, open_store
 from pinxit.storage.store import Store, concurrently
 from pinxit.wording.findings import Finding
@@ -104,7 +105,9 @@ def score(
         for method in methods:
             stored, machine = run.record.methods[method.name], inspect_machine(method)
             _require_unchanged(run, method, machine, ledger)
-            tiled = in_threads(plan_tiles(choose_views(method, audited, machine, stored.scale, new)))
+            tiled = in_threads(
+                plan_tiles(for_verdicts(choose_views(method, audited, machine, stored.scale, new)))
+            )
             predicted = in_threads(plan_predictions(tiled, Models(run.kept, stored.splits, stored.models)))
             assessments.append(found := tabulate(predicted, run.held_out(method.name), stored.withheld))
             findings += [*tiled.findings, *found.findings]

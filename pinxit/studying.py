@@ -16,8 +16,9 @@ from pinxit.stages.draw import plan_heatmaps
 from pinxit.stages.ingest import open_collection, plan_ingest
 from pinxit.stages.predict import plan_predictions
 from pinxit.stages.publish import publish_run
-from pinxit.stages.tile import plan_tiles, study_views
+from pinxit.stages.tile import plan_tiles
 from pinxit.stages.train import plan_folds, plan_training
+from pinxit.stages.views import study_views
 from pinxit.storage.addresses import Address
 
 
@@ -63,6 +64,6 @@ def verify_run(
 
 def cross_validate(method: Method, photographs: AuditedCollection) -> MethodResult:
     """Every work's score, interval and verdict by one method, each from models that never saw the work."""
-    tiles = in_threads(plan_tiles(study_views(method, photographs, inspect_machine)))
+    tiles = in_threads(plan_tiles(study_views(method, photographs, inspect_machine, verdicts=True)))
     models = in_threads(plan_training(tiles, plan_folds(tiles)))
     return in_threads(plan_aggregation(in_threads(plan_predictions(tiles, models))))

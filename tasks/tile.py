@@ -7,14 +7,14 @@ from prefect.cache_policies import NO_CACHE
 from pinxit.cache.machine import inspect_machine
 from pinxit.methods.method import Method
 from pinxit.stages.audit import AuditedCollection
-from pinxit.stages.tile import TiledCollection, plan_tiles, study_views
+from pinxit.stages.tile import TiledCollection, plan_tiles
+from pinxit.stages.views import study_views
 
 inspect = task(name="inspect machine", cache_policy=NO_CACHE, persist_result=False)(inspect_machine)
 
 
-def tile(method: Method, photographs: AuditedCollection) -> TiledCollection:
-    """A task for each photograph."""
+def tile(method: Method, photographs: AuditedCollection, verdicts: bool = False) -> TiledCollection:
+    """A task for each photograph and, if `verdicts` are wanted, for each alteration that tests one."""
     # Submitted, so that it tells of where the tasks will run.
-    return fan_out(
-        "tile", plan_tiles(study_views(method, photographs, lambda each: inspect.submit(each).result()))
-    )
+    views = study_views(method, photographs, lambda each: inspect.submit(each).result(), verdicts)
+    return fan_out("tile", plan_tiles(views))

@@ -63,7 +63,7 @@ def test_the_probe_does_not_lean_to_the_larger_side():
 
 def test_whitening_discounts_what_varies_within_pictures():
     hand, subject = np.random.default_rng(0).choice([-1, 1], size=(2, WIDTH)).astype(np.float32)
-    whitening = Whitening(np.stack([hand, -hand]), [subject[None]] * 2, shrinkage=1)
+    whitening = Whitening(np.stack([hand, -hand]), [subject[None]] * 2, np.zeros((0, WIDTH)), shrinkage=1)
     along_hand, along_subject = np.linalg.norm(whitening.points(np.stack([hand, subject])), axis=1)
     assert along_subject < 0.05 * along_hand
 
@@ -125,7 +125,7 @@ def test_with_no_network_and_no_copy_it_says_what_to_do(tmp_path):
 def test_however_a_picture_is_saved_its_score_moves_by_a_twentieth_of_the_gap_at_most(
     small_collection, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("pinxit.stages.tile.ALTERATIONS", ())  # which would take eight times as long
+    monkeypatch.setattr("pinxit.stages.views.ALTERATIONS", ())  # which would take eight times as long
     run = run_study(small_collection, tmp_path / "results", ["dense-probe"])
     ours, theirs = (run.scores.filter(role=role)["score"].mean() for role in ("autograph", "comparative"))
     # By both hands, so that its score lies where a change would show.

@@ -16,8 +16,9 @@ from pinxit.settings.study import read_study
 from pinxit.stages.audit import audit_collection
 from pinxit.stages.ingest import open_collection, plan_ingest
 from pinxit.stages.predict import plan_predictions
-from pinxit.stages.tile import plan_tiles, view_study
+from pinxit.stages.tile import plan_tiles
 from pinxit.stages.train import MODEL, plan_training
+from pinxit.stages.views import view_study
 from pinxit.storage.addresses import open_store
 
 QUICK = [

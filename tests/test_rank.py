@@ -71,6 +71,16 @@ def test_works_of_one_design_are_held_out_together():
     assert accuracy([replace(each, design=n) for n, each in enumerate(twice)]) > 0.95
 
 
+def test_nothing_of_a_held_out_work_reaches_the_probes_that_rank_it():
+    random = np.random.default_rng(4)
+    works = [Reference(n % 3, n, [work(random, n % 3)]) for n in range(12)]
+    changed, asked = [Reference(0, 0, [work(random, 3)]), *works[1:]], random.normal(size=2 * WIDTH)
+    before, after = (PainterProbes(DenseProbe(), each, [np.arange(12) == 0]) for each in (works, changed))
+    for fold in (before.fold_of[0], len(before.folds) - 1):
+        np.testing.assert_allclose(after.outputs(asked, fold), before.outputs(asked, fold), atol=1e-5)
+    assert abs(after.outputs(asked) - before.outputs(asked)).max() > 0.01
+
+
 def test_a_region_is_judged_by_passages_of_its_own_size():
     boxes, random = tile_grid((300, 300), 10, 0), np.random.default_rng(3)
     held_out = [(n % 2, boxes, random.normal(size=(900, 2)) + 0.2 * np.eye(2)[n % 2]) for n in range(60)]

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pinxit.audit.confound import AcquisitionMetadata, Labelled, file_confounds
 from pinxit.evidence import splits
 from pinxit.evidence.calibration import CalibrationSet
-from pinxit.evidence.confounds import Confound
+from pinxit.evidence.confounds import Confound, Confounds
 from pinxit.evidence.judgement import Query
 from pinxit.evidence.likelihood import THRESHOLD, fewest_works
 from pinxit.evidence.parts import compare_part, find_areas
@@ -55,7 +56,9 @@ class Made:
             else []
         )
         self.references = References(self.queries, self.rivals)
-        self.calibration = CalibrationSet(self.references, self.splits, method or Toy(), confounds)
+        self.calibration = CalibrationSet(
+            self.references, self.splits, method or Toy(), [Confounds(confounds)]
+        )
 
     def query(
         self,
@@ -229,13 +232,37 @@ def test_a_planted_label_is_named_and_sound_ones_are_not():
     assert doubts.works == {"work 0"} and doubts.by_chance < 0.5
 
 
-def test_a_works_own_label_reaches_neither_its_interval_nor_its_verdict():
-    study = Made(HIGH[::2], {TITIAN: LOW[::2]})
-    for query in study.queries:
-        rivals = dict.fromkeys(study.rivals.keys() ^ {query.work}, TITIAN)
-        flipped = CalibrationSet(References(study.queries, rivals), study.splits, Toy()).judge(query)
-        own = study.calibration.judge(query)
-        assert replace(flipped, strongest=None, tested=()) == replace(own, strongest=None, tested=())
+@pytest.mark.parametrize("relabelled", [None, TITIAN, COPY])
+def test_a_works_own_label_reaches_neither_its_interval_nor_its_verdict(relabelled):
+    """One work more or fewer would change which rivals are tested alone, and whether the source is a confound."""
+    others = {Rival("Lotto", False): LOW[:2], Rival("pupil", True): LOW[:1]}
+    study = Made(HIGH[:14], {TITIAN: LOW[::2], COPY: LOW[::4]} | others)
+    sources = {
+        query.work: "web" if number in range(2, 17) else "own" for number, query in enumerate(study.queries)
+    }
+
+    def judged(query, rivals):
+        def find(unseen):
+            works = [work for work in sources if work not in unseen]
+            labels = [Labelled(work, work not in rivals, rivals.get(work) == COPY) for work in works]
+            return file_confounds(labels, [AcquisitionMetadata(9, 9, {}, sources[work]) for work in works])
+
+        confounds = Confounds(find(()), [([query.work], find([query.work]))])
+        return CalibrationSet(References(study.queries, rivals), study.splits, Toy(), [confounds]).judge(
+            query
+        )
+
+    for query in study.queries[::2]:
+        rivals = {work: rival for work, rival in (study.rivals | {query.work: relabelled}).items() if rival}
+        assert judged(query, rivals) == judged(query, study.rivals)
+
+
+@pytest.mark.parametrize("count", [12, 100, 3000])
+def test_each_reference_work_is_judged_by_confounds_that_were_sought_without_it(count):
+    works = [f"work {number}" for number in range(count)]
+    confounds = Confounds.found(lambda unseen: [set(unseen)], works)
+    assert all(work in confounds.judging(work)[0] for work in works) and confounds.judging("new") == [set()]
+    assert len(confounds.without) == {12: 12, 100: 10, 3000: 4}[count]
 
 
 def test_a_ratio_is_never_rounded_up():

@@ -1,12 +1,13 @@
 """From a photograph's predictions to its verdict: a likelihood ratio for each rival, one threshold, and the guards."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from pinxit.evidence.confounds import KEPT_GAP, Confound, gap_kept, right_without_help
+from pinxit.evidence.confounds import KEPT_GAP, Confound, Confounds, gap_kept, right_without_help
 from pinxit.evidence.intervals import margin
 from pinxit.evidence.judgement import Judgement, Query, Reason, Survival, Verdict, decide
 from pinxit.evidence.likelihood import MOST_BY_CHANCE, THRESHOLD, TwoSides, fewest_works
@@ -14,12 +15,49 @@ from pinxit.evidence.metrics import MIDPOINT
 from pinxit.evidence.novelty import is_unlike
 from pinxit.evidence.predictions import ALL, WHOLE, Predictions
 from pinxit.evidence.references import LEVELLED, Mask, References
+from pinxit.evidence.rivals import Contrast
 from pinxit.evidence.splits import Split
 from pinxit.methods.method import Method, Prior
 
 HOLDING = math.sqrt(THRESHOLD)  # the ratio that every altered photograph must keep, for a verdict to hold
 WEAKLY = 1.25  # how much less like a side a work may be, for a ratio that gives no verdict
 BETWEEN = 2.5  # standard deviations from a side's mean, beyond which a work is not of that side
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What one photograph, or one region of it, is weighed against."""
+
+    contrasts: dict[str, Contrast]  # by name
+    sides: dict[str, TwoSides]  # the same, but for those that a confound could explain
+    overall: TwoSides | None  # against all the comparative works
+    confounds: list[Confound]  # that could explain the method's success
+    prior: Prior
+
+    @property
+    def is_sound(self) -> bool:
+        return bool(self.overall and self.overall.beats_chance)
+
+    def ratios(self, output: Callable[[str], float]) -> dict[str, float]:
+        """By contrast, given the photograph's output for each."""
+        most = math.inf if self.is_sound else MOST_BY_CHANCE
+        return {
+            name: min(max(sides.ratio(output(name), self.prior), 1 / most), most)
+            for name, sides in self.sides.items()
+        }
+
+    def verdict(self, ratios: Mapping[str, float]) -> Verdict:
+        """From the threshold alone, before any guard."""
+        return decide(ratios, self.contrasts, THRESHOLD)
+
+    def holds(self, verdict: Verdict, ratios: Mapping[str, float]) -> bool:
+        """Whether an altered photograph, with these ratios, bears a verdict out."""
+        if verdict != "resembles":
+            return decide(ratios, self.contrasts, HOLDING) == verdict
+        painters = [ratios[name] for name, each in self.contrasts.items() if not each.in_circle]
+        return (
+            min(painters) >= HOLDING and min(ratios.values()) > 1 / THRESHOLD
+        )  # the circle may gain a little
 
 
 class CalibrationSet:
@@ -30,15 +68,17 @@ class CalibrationSet:
         references: References,
         splits: Sequence[Split],
         method: Method,
-        confounds: Sequence[Confound] = (),
+        confounds: Sequence[Confounds] = (),
     ) -> None:
         self.references, self.prior, self._paper = references, method.prior, method.follows_paper
         self._halves = [split.name for split in splits if split.kind == "half"]
         self._variances = np.array([np.var(self._by_half(work[0]) or 0) for work in references.photographs])
-        self._confounds = [
-            (each, np.array([each.propensity.get(work, np.nan) for work in references.works]))
-            for each in confounds
-        ]
+        self._confounds = confounds
+        self._propensities = {
+            each: np.array([each.propensity.get(work, np.nan) for work in references.works])
+            for kind in confounds
+            for each in kind.every
+        }
 
     def judge(self, query: Query, region: str = WHOLE) -> Judgement:
         predictions, present = query.predictions, ~self.references.among(query.group)
@@ -51,36 +91,33 @@ class CalibrationSet:
             return judgement.withheld(Reason("too-small"))
         if self._paper or query.misfit:
             return judgement.withheld(query.misfit or Reason("paper"))
-        judgement = self._weighed(judgement, predictions, region, present)
+        comparison = self.comparison(query, present, region)
+        judgement = self._weighed(judgement, comparison, predictions, region, present)
         if judgement.ratio is None:
             return judgement
-        return judgement.withheld(*self._guards(judgement, query, region, present))
+        return judgement.withheld(*self._guards(judgement, comparison, query, region, present))
 
-    def confounded(self, present: Mask) -> Iterator[Confound]:
-        """The confounds that could explain the method's success on these works."""
-        references = self.references
-        for confound, propensities in self._confounds:
-            works = present & ~np.isnan(propensities)
-            autograph, outputs = references.autograph[works], references.outputs[ALL][works]
-            removed = (
-                confound.is_encoding and gap_kept(autograph, outputs, references.levelled[works]) >= KEPT_GAP
-            )
-            if not removed and not right_without_help(autograph, outputs, propensities[works]):
-                yield confound
-
-    def sides(self, present: Mask, share: float | None = None) -> dict[str, TwoSides]:
-        """By contrast, for those that have works and that no confound could explain."""
-        spoiled = {confound.in_circle for confound in self.confounded(present)}
-        return {
-            name: sides
-            for name, contrast in self.references.contrasts.items()
-            if contrast.in_circle not in spoiled and (sides := self.references.sides(name, present, share))
+    def comparison(self, query: Query, present: Mask, region: str = WHOLE) -> Comparison:
+        """From the works `present` alone: the query's own label has no part in it."""
+        references, share = self.references, query.predictions.parts[region].share if region else None
+        suspects = (each for kind in self._confounds for each in kind.judging(query.work))
+        confounds = [each for each in suspects if self._could_explain(each, present)]
+        contrasts, spoiled = references.contrasts(present), {each.in_circle for each in confounds}
+        sides = {
+            name: found
+            for name, contrast in contrasts.items()
+            if contrast.in_circle not in spoiled and (found := references.sides(name, present, share))
         }
+        prior = Prior() if region else self.prior  # which was fitted on whole pictures
+        return Comparison(contrasts, sides, references.sides(ALL, present, share), confounds, prior)
 
-    def unguarded(self, outputs: dict[str, float], present: Mask) -> Verdict:
-        """The verdict that a whole picture's outputs, by contrast, would get from the threshold alone."""
-        ratios = {name: each.ratio(outputs[name], self.prior) for name, each in self.sides(present).items()}
-        return decide(ratios, self.references.contrasts, THRESHOLD)
+    def _could_explain(self, confound: Confound, present: Mask) -> bool:
+        references, propensities = self.references, self._propensities[confound]
+        works = present & ~np.isnan(propensities)
+        autograph, outputs = references.autograph[works], references.outputs[ALL][works]
+        if confound.is_encoding and gap_kept(autograph, outputs, references.levelled[works]) >= KEPT_GAP:
+            return False
+        return not right_without_help(autograph, outputs, propensities[works])
 
     def _by_half(self, predictions: Predictions, region: str = WHOLE) -> list[float]:
         scores = predictions.parts[region].scores
@@ -97,78 +134,35 @@ class CalibrationSet:
         )
 
     def _weighed(
-        self, judgement: Judgement, predictions: Predictions, region: str, present: Mask
+        self,
+        judgement: Judgement,
+        comparison: Comparison,
+        predictions: Predictions,
+        region: str,
+        present: Mask,
     ) -> Judgement:
         """With its ratio and the verdict that follows, unless confounds leave none."""
-        references, share = self.references, predictions.parts[region].share if region else None
-        contrasts, sides = references.contrasts, self.sides(present, share)
-        prior = Prior() if region else self.prior  # which was fitted on whole pictures
-        overall = references.sides(ALL, present, share)
-        is_sound = bool(overall and overall.beats_chance)
-        most = math.inf if is_sound else MOST_BY_CHANCE
-
-        def ratios(alteration: str = "") -> dict[str, float]:
-            outputs = {name: predictions.output(name, region, alteration=alteration) for name in sides}
-            return {
-                name: min(max(sides[name].ratio(x, prior), 1 / most), most) for name, x in outputs.items()
-            }
-
-        own = ratios()
-        verdict = decide(own, contrasts, THRESHOLD)
+        ratios = comparison.ratios(partial(predictions.output, region=region))
+        verdict, overall = comparison.verdict(ratios), comparison.overall
         confounds = {
-            each.kind: Reason(each.kind, {"in_circle": each.in_circle}) for each in self.confounded(present)
+            each.kind: Reason(each.kind, {"in_circle": each.in_circle}) for each in comparison.confounds
         }
-        if not own or not overall or (confounds and verdict == "inconclusive"):
+        if not ratios or not overall or (confounds and verdict == "inconclusive"):
             return judgement.withheld(*confounds.values() or [Reason("chance")])
-        strongest = min(own, key=own.__getitem__)
+        strongest = min(ratios, key=ratios.__getitem__)
         reasons = [] if verdict == "inconsistent" else [*confounds.values()]
         if verdict == "inconclusive":
-            reasons.append(self._shortfall(sides[strongest], own[strongest] >= 1, prior, is_sound))
-        ours, theirs = overall.higher(predictions.output(ALL, region))
-        counts = {"ours": len(overall.ours), "theirs": len(overall.theirs)}
-        counts |= {
-            "ours_lower": round(counts["ours"] - ours),
-            "theirs_lower": round(counts["theirs"] - theirs),
-        }
-
-        survival = []
-        for alteration, parts in predictions.altered.items():
-            if alteration != LEVELLED and parts[region].outputs:
-                again = ratios(alteration)
-                kept = decide(again, contrasts, HOLDING)
-                holds = kept == verdict or (verdict, kept) == ("resembles", "consistent")
-                if (
-                    verdict == "resembles" and kept == "inconsistent"
-                ):  # the circle may gain, short of a verdict
-                    painters = {name: each for name, each in contrasts.items() if not each.in_circle}
-                    holds = (
-                        min(again.values()) > 1 / THRESHOLD
-                        and min(again[name] for name in painters) >= HOLDING
-                    )
-                score = parts[region].scores[predictions.scorer]
-                survival.append(
-                    Survival(
-                        alteration, score, min(again.values()), None if verdict == "inconclusive" else holds
-                    )
-                )
+            reasons.append(_shortfall(comparison, comparison.sides[strongest], ratios[strongest] >= 1))
         return replace(
             judgement,
             verdict=verdict,
             reasons=tuple(reasons),
-            ratio=own[strongest],
-            strongest=contrasts[strongest],
-            rival=self._closest_rival(predictions, references.against[strongest] & present),
-            tested=tuple(contrasts[name] for name in sides),
-            standing=counts if is_sound else {},
-            survival=tuple(survival),
-        )
-
-    def _shortfall(self, sides: TwoSides, ours: bool, prior: Prior, is_sound: bool) -> Reason:
-        """Why a ratio falls short of the threshold."""
-        if (lacking := fewest_works(prior) - len(sides.theirs if ours else sides.ours)) > 0:
-            return Reason("too-few", {"lacking": lacking, "side": "comparative" if ours else "autograph"})
-        return (
-            Reason("weak", {"threshold": THRESHOLD}) if is_sound and sides.beats_chance else Reason("chance")
+            ratio=ratios[strongest],
+            strongest=comparison.contrasts[strongest],
+            rival=self._closest_rival(predictions, self.references.against[strongest] & present),
+            tested=tuple(comparison.contrasts[name] for name in comparison.sides),
+            standing=_standing(overall, predictions.output(ALL, region)) if comparison.is_sound else {},
+            survival=tuple(_survival(comparison, verdict, predictions, region)),
         )
 
     def _closest_rival(self, predictions: Predictions, among: Mask) -> str:
@@ -176,7 +170,9 @@ class CalibrationSet:
         apart = np.linalg.norm(self.references.descriptors[rows] - predictions.arrays["descriptor"], axis=1)
         return self.references.rivals[self.references.works[rows[apart.argmin()]]].name
 
-    def _guards(self, judgement: Judgement, query: Query, region: str, present: Mask) -> Iterator[Reason]:
+    def _guards(
+        self, judgement: Judgement, comparison: Comparison, query: Query, region: str, present: Mask
+    ) -> Iterator[Reason]:
         """Each reason why a ratio cannot be trusted."""
         assert judgement.ratio and judgement.strongest
         references, predictions, contrast = self.references, query.predictions, judgement.strongest.name
@@ -194,14 +190,40 @@ class CalibrationSet:
                 yield Reason("copy")
             if veto := predictions.parts[region].veto:
                 yield Reason("veto", {"sentence": veto})
-            overall = references.sides(ALL, present, predictions.parts[region].share if region else None)
+            overall = comparison.overall
             if overall and overall.higher(predictions.output(ALL, region))[0] > len(overall.ours) - 0.1:
                 yield Reason("below-all")
             elif judgement.verdict != "inconclusive" and predictions.score(region) < MIDPOINT:
                 yield Reason("low-score")
-        elif not region and (sides := references.sides(contrast, present)):
+        elif not region:
+            sides = comparison.sides[contrast]
             usual = max(sides.theirs.max(), sides.theirs.mean() + BETWEEN * sides.variance**0.5)
             if predictions.output(contrast) > usual:
                 yield Reason("between")
         if failed := [each.alteration for each in judgement.survival if each.holds is False]:
             yield Reason("fragile", {"alterations": failed, "verdict": judgement.verdict})
+
+
+def _shortfall(comparison: Comparison, sides: TwoSides, ours: bool) -> Reason:
+    """Why a ratio falls short of the threshold."""
+    if (lacking := fewest_works(comparison.prior) - len(sides.theirs if ours else sides.ours)) > 0:
+        return Reason("too-few", {"lacking": lacking, "side": "comparative" if ours else "autograph"})
+    is_sound = comparison.is_sound and sides.beats_chance
+    return Reason("weak", {"threshold": THRESHOLD}) if is_sound else Reason("chance")
+
+
+def _standing(sides: TwoSides, output: float) -> dict[str, int]:
+    """How many works each side has, and how many of them score lower."""
+    (ours, theirs), higher = (len(sides.ours), len(sides.theirs)), sides.higher(output)
+    lower = {"ours_lower": round(ours - higher[0]), "theirs_lower": round(theirs - higher[1])}
+    return {"ours": ours, "theirs": theirs, **lower}
+
+
+def _survival(
+    comparison: Comparison, verdict: Verdict, predictions: Predictions, region: str
+) -> Iterator[Survival]:
+    for alteration, parts in predictions.altered.items():
+        if alteration != LEVELLED and parts[region].outputs:
+            ratios = comparison.ratios(partial(predictions.output, region=region, alteration=alteration))
+            holds = None if verdict == "inconclusive" else comparison.holds(verdict, ratios)
+            yield Survival(alteration, parts[region].scores[predictions.scorer], min(ratios.values()), holds)

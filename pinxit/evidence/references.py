@@ -1,7 +1,7 @@
 """The reference works' held-out predictions, as arrays with a row for each work."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from pinxit.evidence.judgement import Query
 from pinxit.evidence.likelihood import TwoSides
 from pinxit.evidence.predictions import ALL, Predictions
-from pinxit.evidence.rivals import Rival, plan_contrasts
+from pinxit.evidence.rivals import Contrast, Rival, plan_contrasts
+from pinxit.evidence.splits import shuffled
 
 LEVELLED = "levelled"  # the alteration that saves photographs of both sides alike
 Mask = NDArray[np.bool_]
@@ -23,14 +24,16 @@ class References:
         by_work: dict[str, list[Predictions]] = defaultdict(list)
         for query in queries:
             by_work[query.work].append(query.predictions)
-        self.works, self.photographs = list(by_work), list(by_work.values())
+        self.works = shuffled(by_work)
+        self.photographs = [by_work[work] for work in self.works]
         self.rivals = {work: rivals[work] for work in self.works if work in rivals}
-        self.contrasts = {each.name: each for each in plan_contrasts(self.rivals)}
         self._rows = {work: row for row, work in enumerate(self.works)}
-        self.autograph = ~self.among(frozenset(self.rivals))
-        self.circle = self.among(frozenset(work for work, rival in self.rivals.items() if rival.in_circle))
+        self._counts = Counter(self.rivals.values())
+        self.autograph = ~self.among(self.rivals)
+        self.circle = self.among(work for work, rival in self.rivals.items() if rival.in_circle)
         self.against = {ALL: ~self.autograph} | {
-            name: self.among(c.works) for name, c in self.contrasts.items()
+            each.name: self.among(work for work, rival in self.rivals.items() if each.has(rival))
+            for each in plan_contrasts(self._counts, spare=True)
         }
         self.outputs = {
             name: np.array([np.mean([each.output(name) for each in work]) for work in self.photographs])
@@ -49,7 +52,14 @@ class References:
         """One of the predictions' arrays, averaged over each work's photographs."""
         return np.array([np.mean([each.arrays[array] for each in work], axis=0) for work in self.photographs])
 
-    def among(self, works: frozenset[str]) -> Mask:
+    def contrasts(self, present: Mask) -> dict[str, Contrast]:
+        """Those that the works `present` call for, by name."""
+        absent = Counter(self.rivals[self.works[row]] for row in np.flatnonzero(~present & ~self.autograph))
+        return {
+            each.name: each for each in plan_contrasts(self._counts - absent) if each.name in self.against
+        }
+
+    def among(self, works: Iterable[str]) -> Mask:
         mask = np.zeros(len(self.works), bool)
         mask[[self._rows[work] for work in works if work in self._rows]] = True
         return mask
@@ -65,7 +75,9 @@ class References:
 
     def sides(self, contrast: str, present: Mask, share: float | None = None) -> TwoSides | None:
         """The outputs of the works `present`, or of their passages of a size. None if a side has no work."""
-        means, within = (self.outputs[contrast], None) if share is None else self._passages(contrast, share)
+        means, within = self.outputs[contrast], None
+        if share is not None:  # to two figures, so that regions of about one size share the work
+            means, within = self._passages(contrast, float(f"{share:.2g}"))
         ours, theirs = (
             side & present & ~np.isnan(means) for side in (self.autograph, self.against[contrast])
         )

@@ -20,33 +20,38 @@ class Rival(NamedTuple):
 
 @dataclass(frozen=True)
 class Contrast:
-    """One test: the autograph works against these comparative works."""
+    """One test: the autograph works against these rivals' works."""
 
     name: str
     in_circle: bool
-    works: frozenset[str]
-    rivals: dict[str, int]  # how many of the works each has, the most first
+    rivals: dict[str, int]  # how many works each has, the most first
+
+    def has(self, rival: Rival) -> bool:
+        return rival.in_circle == self.in_circle and rival.name in self.rivals
 
 
-def plan_contrasts(rivals: Mapping[str, Rival]) -> list[Contrast]:
-    """A contrast for each rival with works enough, given each comparative work's rival.
+def plan_contrasts(counts: Mapping[Rival, int], spare: bool = False) -> list[Contrast]:
+    """A contrast for each rival with works enough, given how many each has.
 
-    If any is left over, all the other painters, or all the circle, are also tested together.
+    If any is left over, all the other painters, or all the circle, are also tested together. `spare` adds the
+    contrasts that would be planned without some one work, so that its own label need not count.
     """
     contrasts = []
     for in_circle, kind in ((False, "painters"), (True, "circle")):
-        names = {work: rival.name for work, rival in rivals.items() if rival.in_circle == in_circle}
-        counts = dict(Counter(sorted(names.values())).most_common())
-        apart = [name for name, count in counts.items() if count >= FEWEST_APART[in_circle]][:MOST_APART]
-        for name in apart:
-            works = frozenset(work for work in names if names[work] == name)
-            contrasts.append(Contrast(f"{kind}: {name}", in_circle, works, {name: counts[name]}))
-        if len(apart) < len(counts):
-            contrasts.append(Contrast(kind, in_circle, frozenset(names), counts))
+        ranked = Counter({r.name: n for r, n in sorted(counts.items()) if n and r.in_circle == in_circle})
+        works = dict(ranked.most_common())
+        enough = [
+            name for name, count in works.items() if count >= FEWEST_APART[in_circle] and len(works) > 1
+        ]
+        apart = enough[: MOST_APART + spare]
+        contrasts += [Contrast(f"{kind}: {name}", in_circle, {name: works[name]}) for name in apart]
+        if works and (spare or len(apart) < len(works)):
+            contrasts.append(Contrast(kind, in_circle, works))
     return contrasts
 
 
-def contrasts_by_work(rivals: Mapping[str, Rival]) -> dict[str, tuple[str, ...]]:
+def fitted_contrasts(rivals: Mapping[str, Rival]) -> dict[str, tuple[str, ...]]:
     """The contrasts that each comparative work is in, but for one that has them all and so needs no fit of its own."""
-    contrasts = [each for each in plan_contrasts(rivals) if len(each.works) < len(rivals)]
-    return {work: tuple(each.name for each in contrasts if work in each.works) for work in rivals}
+    counts = Counter(rivals.values())
+    contrasts = [each for each in plan_contrasts(counts, spare=True) if len(each.rivals) < len(counts)]
+    return {work: tuple(each.name for each in contrasts if each.has(rival)) for work, rival in rivals.items()}

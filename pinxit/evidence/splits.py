@@ -4,6 +4,7 @@ Every model is named by the reference works that it does not see. A photograph's
 works that it shows or copies, and only a model that saw none of them may score it.
 """
 
+import hashlib
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -83,3 +84,8 @@ def scorer(splits: Iterable[Split], group: frozenset[str]) -> Split | None:
     """The model whose score is reported: of those that saw nothing of a leakage group, the one that saw most."""
     full = [split for split in held_out_from(splits, group) if split.kind not in ("half", "source")]
     return min(full, key=lambda split: len(split.unseen), default=None)
+
+
+def shuffled(works: Iterable[str]) -> list[str]:
+    """In an order that follows from their names alone, so that the first few are a sample that no label chose."""
+    return sorted(set(works), key=lambda work: hashlib.sha256(work.encode(errors="replace")).digest())

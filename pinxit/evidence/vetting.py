@@ -47,9 +47,10 @@ def indistinct_painters(calibration: CalibrationSet) -> dict[str, frozenset[str]
     for work, rival in references.rivals.items():
         if not rival.in_circle:
             by_painter[rival.name].add(work)
-    alone = {each.works: name for name, each in references.contrasts.items()}
     for painter, works in ((painter, frozenset(works)) for painter, works in by_painter.items()):
-        sides = references.sides(alone.get(works, ALL), references.autograph | references.among(works))
+        own = references.among(works)
+        alone = next((name for name, against in references.against.items() if (against == own).all()), ALL)
+        sides = references.sides(alone, references.autograph | own)
         if (
             sides
             and len(works) >= FEWEST_WORKS
@@ -73,12 +74,13 @@ def verdict_without(
     """The verdict, guards aside, without some works: the changes that the folds leaving them out make are summed."""
     predictions = query.predictions
     leaving = [fold for fold in _folds_that_scored(query, folds) if fold.unseen & works]
-    outputs = {
-        name: predictions.output(name)
-        + sum(predictions.output(name, split=f.name) - predictions.output(name) for f in leaving)
-        for name in calibration.references.contrasts
-    }
-    return calibration.unguarded(outputs, ~calibration.references.among(works | query.group))
+
+    def output(contrast: str) -> float:
+        own = predictions.output(contrast)
+        return own + sum(predictions.output(contrast, split=fold.name) - own for fold in leaving)
+
+    comparison = calibration.comparison(query, ~calibration.references.among(works | query.group))
+    return comparison.verdict(comparison.ratios(output))
 
 
 def pivotal(

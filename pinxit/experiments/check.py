@@ -15,7 +15,8 @@ from pinxit.geometry import Box, Outline, fit_within, homography
 from pinxit.settings.study import Study
 from pinxit.stages.audit import AuditedCollection, audit_collection
 from pinxit.stages.ingest import IngestedCollection, open_collection, plan_ingest, read_paint, read_preview
-from pinxit.stages.tile import TiledCollection, view_study
+from pinxit.stages.tile import TiledCollection
+from pinxit.stages.views import view_study
 from pinxit.storage.addresses import open_store
 from pinxit.storage.store import Store, concurrently
 from pinxit.wording.findings import Finding

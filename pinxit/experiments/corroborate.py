@@ -90,7 +90,7 @@ def plan_resplits(tiled: TiledCollection, count: int) -> tuple[list[Split], Tile
         for file, tile in tiled.tiles.items()
         if tile.entry.role != "control" and scorer(splits, audited.groups[file].works)
     }
-    return splits, replace(tiled, tiles=tested, altered={})
+    return splits, replace(tiled, tiles=tested)
 
 
 def tabulate(predicted: PredictedCollection) -> pl.DataFrame:

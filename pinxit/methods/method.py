@@ -32,6 +32,7 @@ class Picture:
     pixels: NDArray[np.uint8]  # (height, width, 3), sRGB
     paint: NDArray[np.bool_]  # (height, width)
     regions: dict[str, Outline] = field(default_factory=dict)  # in these pixels; only if `reads_regions`
+    retake: NDArray[np.uint8] | None = None  # the pixels as a poorer camera gives them; only if `retakes`
 
     def within(self, region: Outline) -> tuple[Box, "Picture"]:
         """A region's bounds, and the picture of them, in which only the region is paint."""
@@ -70,6 +71,7 @@ class Method(ABC):
     fit_settings: ClassVar[tuple[str, ...]] = ()  # those that `prepare` ignores: changing one reuses tiles
     halves: ClassVar[int] = 12  # models fitted on half the references, for intervals; even
     fold_batches: ClassVar[int] = 0  # if above 0, the folds are dealt into this many calls of `fit_folds`
+    retakes: ClassVar[int] = 0  # reference works whose pictures come with a `retake`
     prior: ClassVar[Prior] = Prior()
     colouring: ClassVar[str] = "diverging"  # its paper's own: "diverging", "heat" or "four-colour"
 

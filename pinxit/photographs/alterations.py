@@ -1,4 +1,4 @@
-"""A picture as another photographer might have given it, for the test of whether a verdict survives."""
+"""A picture as another photographer might have given it: to test a verdict, and to show a method what to ignore."""
 
 import io
 
@@ -35,6 +35,17 @@ def altered(pixels: NDArray[np.uint8], alteration: str, quality: int = QUALITY) 
         image.save(file := io.BytesIO(), "JPEG", quality=quality)
         image = Image.open(file)
     return np.array(image.resize(whole.size, Image.Resampling.BICUBIC))
+
+
+def retaken(pixels: NDArray[np.uint8], seed: int) -> NDArray[np.uint8]:
+    """RGB pixels as a poorer camera gives them: at random in tone, lighting, focus, noise and compression."""
+    random, size = np.random.default_rng(seed), pixels.shape[1::-1]
+    lighting = cv2.resize(random.normal(1, 0.06, (2, 2)).astype(np.float32), size)[..., None]
+    tones = 255 * (np.arange(256) / 255) ** random.uniform(0.75, 1.2) * random.uniform(0.95, 1.25)
+    soft = cv2.GaussianBlur(tones.astype(np.float32)[pixels] * lighting, (0, 0), random.uniform(0.2, 0.9))
+    noise = random.standard_normal(lighting.shape, np.float32) * random.uniform(0, 3)
+    pixels = np.rint(soft + noise).clip(0, 255).astype(np.uint8)
+    return altered(pixels, "recompressed", int(random.integers(65, 95))) if random.random() < 0.5 else pixels
 
 
 def trimmed(box: Box) -> Box:

@@ -11,9 +11,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pinxit.geometry import Box, Outline, Size
+from pinxit.geometry import Box, Outline, Size, homography
 from pinxit.photographs.edges import Edges, find_edges
 from pinxit.photographs.side_features import Features, crossings, side_features
+from pinxit.photographs.straighten import straighten
 from pinxit.photographs.surround_weights import WEIGHTS
 
 Surround = Literal["", "found", "unsure"]
@@ -32,6 +33,17 @@ def find_painting(rgb: NDArray[np.uint8], size: Size) -> tuple[Outline, Surround
 
     `rgb` (height, width, 3) shows the whole of a photograph of `size`, in whose pixels the corners are.
     """
+    corners, surround = _search(rgb, size)
+    if surround != "found":
+        return corners, surround
+    # A frame of many mouldings can take up all of a side's lines, and so hide a liner or a mount.
+    within = Box(0, 0, *corners.straightened_size)
+    shown = corners.mapped(homography(Box(0, 0, *size), Box(0, 0, *rgb.shape[1::-1])))
+    inner, again = _search(straighten(rgb, shown, shown.straightened_size), within.size)
+    return inner.mapped(homography(within, corners)) if again == "found" else corners, surround
+
+
+def _search(rgb: NDArray[np.uint8], size: Size) -> tuple[Outline, Surround]:
     whole, small = Outline.of(Box(0, 0, *size)), reduced(rgb)
     if min(small.shape[:2]) < LEAST_SIDE:
         return whole, ""

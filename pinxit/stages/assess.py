@@ -1,6 +1,6 @@
 """From one method's predictions to each photograph's verdict, its parts and its findings."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,14 +9,14 @@ from scipy.special import bdtrc
 from pinxit.audit.confound import subject_confounds
 from pinxit.catalogue.entries import Entry
 from pinxit.evidence.calibration import CalibrationSet
-from pinxit.evidence.confounds import KEPT_GAP, Confound, gap_kept
+from pinxit.evidence.confounds import KEPT_GAP, MOST_LEVELLED, Confound, Confounds, gap_kept
 from pinxit.evidence.judgement import Judgement, Query, Reason, Verdict
 from pinxit.evidence.metrics import MIDPOINT
 from pinxit.evidence.parts import Part, compare_part, find_areas
 from pinxit.evidence.predictions import ALL, WHOLE, Predictions
 from pinxit.evidence.references import References
 from pinxit.evidence.splits import Split
-from pinxit.evidence.vetting import doubtful_works, indistinct_painters, pivotal, verdict_without
+from pinxit.evidence.vetting import Doubts, doubtful_works, indistinct_painters, pivotal, verdict_without
 from pinxit.geometry import Outline
 from pinxit.runs.tables import Area
 from pinxit.stages.audit import confound_findings, labelled, rivals_of
@@ -52,12 +52,29 @@ def calibrate(
         for entry in audited.entries
         if entry.file in predictions and (group := audited.groups[entry.file])
     }
-    used, subjects = [entry for entry in audited.references if entry.file in queries], []
-    embeddings = [predictions[entry.file].arrays.get("subject") for entry in used]
-    if embeddings[0] is not None and 2 * sum(bool(entry.genre) for entry in used) < len(used):
-        subjects = subject_confounds(labelled(used), np.array(embeddings))
+    used = [entry for entry in audited.references if entry.file in queries]
     references = References([queries[entry.file] for entry in used], rivals_of(used))
-    return CalibrationSet(references, splits, tiled.method, audited.confounds + subjects), queries, subjects
+    subjects = _subjects(used, predictions)
+    return (
+        CalibrationSet(references, splits, tiled.method, [audited.confounds, subjects]),
+        queries,
+        subjects.overall,
+    )
+
+
+def _subjects(references: Sequence[Entry], predictions: Mapping[str, Predictions]) -> Confounds:
+    """Confounds of what the pictures depict, where the catalogue does not give most of them a genre."""
+    embeddings = {entry.file: predictions[entry.file].arrays.get("subject") for entry in references}
+    if embeddings[references[0].file] is None or 2 * sum(bool(e.genre) for e in references) >= len(
+        references
+    ):
+        return Confounds()
+
+    def find(unseen: Container[str]) -> list[Confound]:
+        seen = [entry for entry in references if entry.work not in unseen]
+        return subject_confounds(labelled(seen), np.array([embeddings[entry.file] for entry in seen]))
+
+    return Confounds.found(find, (entry.work for entry in references))
 
 
 def assess(
@@ -93,11 +110,12 @@ def assess(
 
     found.findings += _failed_controls(found, entries, tiled)
     found.withheld += withheld
+    doubts = doubtful_works(calibration)
     for entry in (entry for entry in entries if not entry.is_reference and entry.file in queries):
         for key in ((entry.file, region) for region in (WHOLE, *entry.regions)):
             if entry.role == "questioned" and found.judgements[key].verdict in found.withheld:
                 found.judgements[key] = found.judgements[key].withheld(Reason("control-failed"))
-        found.findings += _doubts(found, entry, queries[entry.file], tiled, splits)
+        found.findings += _doubts(found, entry, queries[entry.file], tiled, splits, doubts.works)
         if not entry.regions and entry.file not in tiled.audited.misfits:
             to_photograph = tiled.tiles[entry.file].to_photograph
             found.areas += [
@@ -107,7 +125,7 @@ def assess(
     found.findings += [
         *confound_findings(subjects),
         *_levelling(calibration, tiled),
-        *_vetting(calibration, tiled),
+        *_vetting(calibration, tiled, doubts),
     ]
     return found
 
@@ -150,7 +168,12 @@ def _failed_controls(found: Assessment, entries: Sequence[Entry], tiled: TiledCo
 
 
 def _doubts(
-    found: Assessment, entry: Entry, query: Query, tiled: TiledCollection, splits: Sequence[Split]
+    found: Assessment,
+    entry: Entry,
+    query: Query,
+    tiled: TiledCollection,
+    splits: Sequence[Split],
+    doubtful: frozenset[str],
 ) -> list[Finding]:
     """What weakens the verdict on one photograph."""
     calibration, method, findings = found.calibration, tiled.method.name, []
@@ -175,7 +198,7 @@ def _doubts(
         works = sorted(frozenset[str]().union(*folds))
         facts = {"method": method, "verdict": verdict, "works": works, "folds": len(folds)}
         findings.append(Finding("pivotal-reference", (entry.file, *_files(tiled, works)), facts))
-    if entry.role == "questioned" and (doubtful := doubtful_works(calibration).works):
+    if entry.role == "questioned" and doubtful:
         without = verdict_without(calibration, query, splits, doubtful)
         facts = {"method": method, "verdict": without, "same": without == judgement.verdict}
         findings.append(Finding("without-doubtful", (entry.file,), facts))
@@ -185,20 +208,25 @@ def _doubts(
 def _levelling(calibration: CalibrationSet, tiled: TiledCollection) -> list[Finding]:
     """What saving both sides alike did to the gap between them."""
     references = calibration.references
-    if not (tried := int((~np.isnan(references.levelled)).sum())):
+    tried = ~np.isnan(references.levelled)
+    if not tried.any() or not any(each.is_encoding for each in tiled.audited.confounds.overall):
         return []
+    count = sum(
+        min(int((tried & side).sum()), MOST_LEVELLED)
+        for side in (references.autograph, ~references.autograph)
+    )
     kept = gap_kept(references.autograph, references.outputs[ALL], references.levelled)
     return [
         Finding(
             "levelled",
             (),
-            {"method": tiled.method.name, "works": tried, "kept": kept, "gone": kept >= KEPT_GAP},
+            {"method": tiled.method.name, "works": count, "kept": kept, "gone": kept >= KEPT_GAP},
         )
     ]
 
 
-def _vetting(calibration: CalibrationSet, tiled: TiledCollection) -> list[Finding]:
-    doubts, facts = doubtful_works(calibration), {"method": tiled.method.name, "by_chance": 0, "painter": ""}
+def _vetting(calibration: CalibrationSet, tiled: TiledCollection, doubts: Doubts) -> list[Finding]:
+    facts = {"method": tiled.method.name, "by_chance": 0, "painter": ""}
     named: list[tuple[frozenset[str], dict]] = (
         [(doubts.works, {"by_chance": doubts.by_chance})] if doubts.works else []
     )

@@ -12,7 +12,7 @@ from pinxit.audit.monochrome import odd_ones_out
 from pinxit.audit.sizes import size_findings
 from pinxit.catalogue.entries import Entry
 from pinxit.errors import BadInput
-from pinxit.evidence.confounds import Confound
+from pinxit.evidence.confounds import Confound, Confounds
 from pinxit.evidence.judgement import Reason
 from pinxit.evidence.likelihood import fewest_works
 from pinxit.evidence.rivals import Rival
@@ -30,7 +30,7 @@ AMPLE_CIRCLE = 20  # works, with which most autograph works are found consistent
 class AuditedCollection(IngestedCollection):
     entries: list[Entry]  # with photographs of one painting joined into one work
     groups: dict[str, LeakageGroup]  # by file
-    confounds: list[Confound]
+    confounds: Confounds
     pairs: Pairs
     findings: list[Finding]
     misfits: dict[str, Reason]  # by file: why the references cannot judge the photograph
@@ -86,7 +86,11 @@ def audit(
     close_ups = find_details(entries, pairs, {file: each.corners for file, each in photographs.items()})
     details = placed_on_own_work(entries, close_ups)
     entries, groups = with_details(entries, details), leakage_groups(entries, pairs)
-    confounds = find_confounds([e for e in entries if e.is_reference and e.file not in details], photographs)
+    wholes = [entry for entry in entries if entry.is_reference and entry.file not in details]
+    confounds = Confounds.found(
+        lambda unseen: find_confounds([entry for entry in wholes if entry.work not in unseen], photographs),
+        (entry.work for entry in wholes),
+    )
     misfits = dict(find_misfits(entries, photographs, close_ups.keys() - details.keys()))
     findings = [*catalogue.findings, *joined, *leakage_findings(entries, groups), *_genre_findings(entries)]
     findings += [
@@ -101,7 +105,7 @@ def audit(
     for some in (*([e] for e in framed if not e.is_reference), [e for e in framed if e.is_reference]):
         if some:
             findings.append(Finding("surround", tuple(entry.file for entry in some), {"why": ""}))
-    findings += confound_findings(confounds)
+    findings += confound_findings(confounds.overall)
     own = {field.name: getattr(ingested, field.name) for field in fields(IngestedCollection)}
     return AuditedCollection(
         **own,

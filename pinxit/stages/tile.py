@@ -2,8 +2,6 @@
 
 import dataclasses
 import io
-from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -15,30 +13,26 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
-from pinxit.audit.details import region_name
-from pinxit.audit.sizes import extent_of
 from pinxit.cache.code_version import code_version
 from pinxit.cache.machine import Machine
 from pinxit.cache.stage import Stage
-from pinxit.cache.step import Step, adapter, computing, write_whole
+from pinxit.cache.step import Step, computing
 from pinxit.catalogue.entries import Entry
 from pinxit.errors import BadInput, Failure
-from pinxit.evidence.references import LEVELLED
 from pinxit.evidence.splits import Labels
 from pinxit.geometry import Box, Boxes, Homography, Outline, homography, map_boxes
 from pinxit.methods.descriptor import baseline_features
 from pinxit.methods.method import Method, Picture, View
-from pinxit.methods.scale import NEAR_ENOUGH, Scale
-from pinxit.photographs.alterations import ALTERATIONS, QUALITY, altered, trimmed
+from pinxit.methods.scale import Scale
+from pinxit.photographs.alterations import QUALITY, altered, retaken, trimmed
 from pinxit.photographs.straighten import decode_within, straighten
 from pinxit.stages.audit import AuditedCollection, labels_of, too_few
 from pinxit.stages.ingest import Photograph, hash_file, read_paint
-from pinxit.storage.store import RESULT, Store
+from pinxit.storage.store import Store
 from pinxit.training.examples import PatchSet
 from pinxit.wording.findings import Finding
 
 TILES = ".parquet"
-MOST_LEVELLED = 6  # works a side
 
 
 def to_parquet(tiles: PatchSet) -> bytes:
@@ -87,6 +81,7 @@ class TilePhotograph(Step[int]):
     machine: Machine
     alteration: str = ""
     quality: int = QUALITY  # of JPEG, if the alteration recompresses
+    with_retake: bool = False
 
     @property
     def label(self) -> str:
@@ -94,7 +89,7 @@ class TilePhotograph(Step[int]):
 
     def altered(self, alteration: str, quality: int = QUALITY) -> "TilePhotograph":
         view = View(trimmed(self.view.box), self.view.size) if alteration == "trimmed" else self.view
-        return dataclasses.replace(self, view=view, alteration=alteration, quality=quality)
+        return dataclasses.replace(self, view=view, alteration=alteration, quality=quality, with_retake=False)
 
     @cached_property
     def seen(self) -> Outline:
@@ -130,7 +125,7 @@ class TilePhotograph(Step[int]):
         }
         return (
             (self.photograph.key, self.view, self.scale, self.regions if method.reads_regions else None),
-            (method.name, settings, self.machine, self.alteration, self.quality),
+            (method.name, settings, self.machine, self.alteration, self.quality, self.with_retake),
             code_version(__name__, type(method).__module__),
         )
 
@@ -154,7 +149,10 @@ class TilePhotograph(Step[int]):
         in_preview = self.seen.mapped(homography(self.photograph.frame, Box(0, 0, *paint.shape[::-1])))
         regions = {name: each for name, each in self.regions.items() if min(each.bounds.within(whole).size)}
         return Picture(
-            pixels, straighten(paint, in_preview, whole.size), regions if self.method.reads_regions else {}
+            pixels,
+            straighten(paint, in_preview, whole.size),
+            regions if self.method.reads_regions else {},
+            retaken(pixels, int(self.photograph.sha256, 16)) if self.with_retake else None,
         )
 
 
@@ -193,7 +191,7 @@ class TiledCollection:
 
     def references_only(self) -> "TiledCollection":
         return dataclasses.replace(
-            self, tiles={e.file: self.tiles[e.file] for e in self.references}, left_out={}, altered={}
+            self, tiles={e.file: self.tiles[e.file] for e in self.references}, left_out={}
         )
 
     def leave_out(self, file: str, kind: str, **facts: object) -> None:
@@ -206,86 +204,6 @@ class TiledCollection:
             self.labels, self.audited.catalogue.artist, f" that {self.method.name} can use"
         ):
             raise BadInput(*problems, *(finding.message for finding in self.left_out.values()))
-
-
-def choose_scale(method: Method, audited: AuditedCollection) -> Scale:
-    """The scale that suits the largest photograph of each reference work."""
-    sizes = {entry.file: audited.photographs[entry.file].straightened.size for entry in audited.references}
-    wholes = [entry for entry in audited.references if entry.file not in audited.details]
-    largest_last = sorted(wholes, key=lambda entry: sizes[entry.file][0])
-    return method.choose_scale([*{e.work: extent_of(e, sizes[e.file]) for e in largest_last}.values()])
-
-
-def choose_views(
-    method: Method, audited: AuditedCollection, machine: Machine, scale: Scale, entries: Sequence[Entry]
-) -> TiledCollection:
-    """What the method will look at in each of these photographs. Computes nothing."""
-    tiled = TiledCollection(audited, method, scale, machine)
-    for entry in entries:
-        photograph = audited.photographs[entry.file]
-        extent = extent_of(entry, photograph.straightened.size)
-        if detail := audited.details.get(entry.file):
-            tiled.leave_out(entry.file, "detail", whole=detail.whole, region=region_name(entry.file))
-        elif scale.unit == "px/cm" and extent.px_per_cm is None:
-            tiled.leave_out(entry.file, "no-size")
-        elif (reach := method.reach(extent, scale)) < NEAR_ENOUGH * scale.step:
-            tiled.leave_out(
-                entry.file, "low-resolution", reach=round(reach, 1), scale=scale.step, unit=scale.unit
-            )
-        else:
-            view = method.view(extent, scale)
-            tiled.tiles[entry.file] = TilePhotograph(
-                audited.ledger.cache, audited.store, entry, photograph, method, scale, view, machine
-            )
-            if not entry.is_reference and not method.follows_paper and entry.file not in audited.misfits:
-                tiled.altered[entry.file] = [*map(tiled.tiles[entry.file].altered, ALTERATIONS)]
-    return tiled
-
-
-def levelled_views(tiled: TiledCollection) -> dict[str, list[TilePhotograph]]:
-    """Where the files' encoding gives the label away: some works of each side, all saved as badly as the worst."""
-    asked = {confound.in_circle for confound in tiled.audited.confounds if confound.is_encoding}
-    if not asked or tiled.method.follows_paper:
-        return {}
-    qualities = sorted(
-        int(tiled.tiles[e.file].photograph.traits.get("quality") or 100) for e in tiled.references
-    )
-    quality, chosen = min(qualities[len(qualities) // 10], QUALITY), []
-    for side in [None, *asked]:
-        files = [
-            e.file for e in tiled.references if side == (None if e.role == "autograph" else bool(e.relation))
-        ]
-        chosen += sorted(files, key=lambda file: tiled.tiles[file].photograph.sha256)[:MOST_LEVELLED]
-    return {file: [tiled.tiles[file].altered(LEVELLED, quality)] for file in chosen}
-
-
-def view_study(method: Method, audited: AuditedCollection, machine: Machine) -> TiledCollection:
-    """The views of a whole study, at the scale that suits its reference works."""
-    tiled = choose_views(method, audited, machine, choose_scale(method, audited), audited.entries)
-    tiled.require_enough()
-    tiled.altered |= levelled_views(tiled)
-    return tiled
-
-
-def study_views(
-    method: Method, audited: AuditedCollection, inspect: Callable[[Method], Machine]
-) -> TiledCollection:
-    """A study's views, for the machine that `inspect` tells of.
-
-    Asking loads torch, so where the machine that last tiled for this study has left nothing to do, it is not asked.
-    """
-    cache, key = audited.ledger.cache, f"machine/{method.name}"
-    audited.ledger.keys.add(key)
-    last = None
-    with suppress(FileNotFoundError):
-        last = adapter(Machine).validate_json(cache.read(key + RESULT))
-        tiled = view_study(method, audited, last)
-        is_whole = cache.list(TilePhotograph.stage).keys() >= {step.key + RESULT for step in tiled.steps}
-        if is_whole and not getattr(method, "weights", ""):  # a folder's may have been replaced
-            return tiled
-    if (machine := inspect(method)) != last:
-        write_whole(cache, key, machine, {})
-    return view_study(method, audited, machine)
 
 
 def plan_tiles(tiled: TiledCollection) -> Stage[TiledCollection]:

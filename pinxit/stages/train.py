@@ -16,7 +16,7 @@ from pinxit.cache.code_version import code_version
 from pinxit.cache.stage import Stage
 from pinxit.cache.step import Step, computing
 from pinxit.evidence import splits as splitting
-from pinxit.evidence.rivals import contrasts_by_work
+from pinxit.evidence.rivals import fitted_contrasts
 from pinxit.evidence.splits import Split
 from pinxit.methods.method import Method
 from pinxit.stages.audit import rivals_of
@@ -172,7 +172,7 @@ def plan_folds(tiled: TiledCollection) -> list[Split]:
 def plan_training(tiled: TiledCollection, splits: list[Split]) -> Stage[Models]:
     """A step for each split, or for each batch of folds."""
     method, ledger = tiled.method, tiled.audited.ledger
-    apart = contrasts_by_work(rivals_of(tiled.references))
+    apart = fitted_contrasts(rivals_of(tiled.references))
     references = [
         Reference(tiled.tiles[e.file].key, e.work, e.role == "autograph", apart.get(e.work, ()))
         for e in tiled.references

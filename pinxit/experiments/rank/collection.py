@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pinxit.cache.machine import inspect_machine
 from pinxit.cache.stage import in_threads, recomputing, running
@@ -12,7 +11,8 @@ from pinxit.experiments.rank.setting import read_ranking
 from pinxit.settings.request import Request
 from pinxit.stages.audit import audit_collection
 from pinxit.stages.ingest import open_collection, plan_ingest
-from pinxit.stages.tile import plan_tiles, study_views
+from pinxit.stages.tile import plan_tiles
+from pinxit.stages.views import study_views
 from pinxit.storage.addresses import Address
 
 
@@ -22,9 +22,6 @@ def rank_collection(collection: Address, out: Address = "", settings: Sequence[s
     asked = {"collection": os.fspath(collection), "out": os.fspath(out), "settings": settings}
     study = read_ranking(Request.model_validate(asked))
     with running(study.out) as ledger:
-        [method], photographs = (
-            study.chosen,
-            audit_collection(in_threads(plan_ingest(open_collection(study, ledger)))),
-        )
-        tiled = in_threads(plan_tiles(replace(study_views(method, photographs, inspect_machine), altered={})))
+        photographs = audit_collection(in_threads(plan_ingest(open_collection(study, ledger))))
+        tiled = in_threads(plan_tiles(study_views(study.chosen[0], photographs, inspect_machine)))
         return publish_ranking(rank_painters(tiled), tiled)

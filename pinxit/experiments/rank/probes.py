@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pinxit.evidence.novelty import residuals
 from pinxit.methods.dense_probe.method import MAP_RIDGE, VIEWS, DenseProbe
-from pinxit.methods.dense_probe.probe import leave_out_ridge
+from pinxit.methods.dense_probe.views import WIDTH
 from pinxit.training.examples import PatchSet
 
 LEAST_DESIGNS = 3  # of a painter: with one held out, two are left to place his probe's zero
@@ -61,10 +61,19 @@ class PainterProbes:
         self.fold_of = np.array([dealt[work.design] for work in works])
         self.folds = [*(self.fold_of == fold for fold in range(self.fold_of.max() + 1)), *unseen]
 
-        photographs, everything = [work.photographs for work in works], np.ones(len(works), bool)
-        self._means, self._whitenings = method.whitened(photographs, everything)  # this sees no label
+        # Folds of one batch share a whitening, which is learned from the works that none of them leaves out.
+        held = range(1, self.fold_of.max() + 1)
+        batches = [
+            [0],
+            *(held[start :: method.fold_batches] for start in range(min(method.fold_batches, len(held)))),
+        ]
+        self._batches = [*batches, *([fold] for fold in range(held.stop, len(self.folds)))]
+        photographs, self._spaces = [work.photographs for work in works], {}
+        for batch in self._batches:
+            seen = ~np.any([self.folds[fold] for fold in batch], axis=0)
+            self._spaces |= dict.fromkeys(batch, method.whitened(photographs, np.asarray(seen)))
+        self._means = self._spaces[0].means
         self._whole = self._fit([0, 1], method.ridge)
-        self._points = self._whitenings[0].points(self._means[:, VIEWS[0]])
 
         self.held_out = np.array([*map(self.outputs, self._means, self.fold_of)])  # (works, painters)
         own = shortfalls(self.held_out)[np.arange(len(works)), self.painters]
@@ -76,16 +85,12 @@ class PainterProbes:
 
     def _fit(self, views: Sequence[int], ridge: float) -> NDArray[np.float32]:
         """(folds, painters, features + 1): each probe's slope on the features of these views, and its intercept."""
-        whitenings = [self._whitenings[view] for view in views]
-        points = np.hstack([self._whitenings[view].points(self._means[:, VIEWS[view]]) for view in views])
-        points /= (size := math.sqrt((points**2).sum(axis=1).mean() + 1e-12))
-        centre, fitted = np.concatenate([each.centre for each in whitenings]), []
-        for painter in range(self.painters.max() + 1):
-            slopes, intercepts = leave_out_ridge(points, self.painters == painter, ridge, self.folds)
-            parts = zip(whitenings, np.hsplit(slopes / size, len(views)), strict=True)
-            slopes = np.hstack([whitening.slopes(part) for whitening, part in parts])
-            fitted.append(np.column_stack([slopes, intercepts - slopes @ centre]).astype(np.float32))
-        return np.stack(fitted, axis=1)
+        labellings = self.painters == np.arange(self.painters.max() + 1)[:, None]
+        fitted = np.zeros((len(self.folds), len(labellings), len(views) * WIDTH + 1), np.float32)
+        for batch in self._batches:
+            space, folds = self._spaces[batch[0]], [self.folds[fold] for fold in batch]
+            fitted[batch] = space.probes(views, labellings, ridge, folds)
+        return fitted
 
     def for_cells(self) -> NDArray[np.float32]:
         """The probes (folds, painters, features + 1) that suit a cell's features. They are fitted when asked for."""
@@ -98,10 +103,9 @@ class PainterProbes:
     def _novelty(self, mean: np.ndarray, fold: int) -> float:
         """By how much the best blend of the closest painters' works misses a picture, over the usual miss."""
         closest = np.argsort(-self.outputs(mean, fold))[:MOST_BLENDED]
-        [point] = self._whitenings[0].points(mean[None, VIEWS[0]])
-        missed, each_missed = residuals(
-            point, self._points[~self.folds[fold] & np.isin(self.painters, closest)]
-        )
+        space, theirs = self._spaces[fold], ~self.folds[fold] & np.isin(self.painters, closest)
+        [point] = space.whitenings[0].points(mean[None, VIEWS[0]])
+        missed, each_missed = residuals(point, space.points[0][theirs])
         return missed / float(np.median(each_missed))
 
     def is_stranger(self, mean: np.ndarray, fold: int = 0) -> bool:

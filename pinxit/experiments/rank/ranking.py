@@ -111,7 +111,9 @@ def rank_painters(tiled: TiledCollection) -> Ranking:
         g: fold for g, fold in unseen.items() if np.bincount(own[~fold], minlength=len(painters)).min() > 1
     }
     probes = PainterProbes(method, references, [*unseen.values()])
-    folds = {frozenset[str](): 0} | dict(zip(unseen, range(-len(unseen), 0), strict=True))
+    folds = {frozenset[str](): 0} | {
+        group: fold for fold, group in enumerate(unseen, len(probes.folds) - len(unseen))
+    }
 
     if safe := [name for name, limit in zip(painters, probes.most_shortfall, strict=True) if limit == np.inf]:
         cautions.append(f"Ruled out only with all the others, having so few works: {listed(safe, most=20)}.")

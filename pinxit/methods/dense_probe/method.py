@@ -1,7 +1,8 @@
 """Our own method: a linear probe on frozen features, which discounts whatever varies within a picture.
 
 From sky to face to drapery the subject changes and the hand does not. So the directions in which the
-passages of one picture differ are the subject's, and even five works a side show them well.
+passages of one picture differ are the subject's, and even five works a side show them well. Likewise the
+directions in which a poorer photograph moves a picture are the camera's.
 """
 
 import hashlib
@@ -10,6 +11,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import ClassVar
 
 import numpy as np
@@ -18,7 +20,7 @@ from scipy.special import expit
 from pinxit.errors import require
 from pinxit.geometry import Box, rescale, tile_grid, wholly_on
 from pinxit.methods.dense_probe import cells
-from pinxit.methods.dense_probe.probe import Whitening, leave_out_ridge
+from pinxit.methods.dense_probe.probe import Space, Whitening
 from pinxit.methods.dense_probe.views import DETAIL, LADDER, OVERVIEW, WIDTH
 from pinxit.methods.method import Method, Picture, Prediction, Prior
 from pinxit.methods.scale import Extent, Scale, highest_step
@@ -36,12 +38,13 @@ class DenseProbe(Method):
     name: ClassVar[str] = "dense-probe"
     summary: ClassVar[str] = (
         "Each colour channel was stretched to a fixed range. Middle-layer features of two frozen DINOv2 networks "
-        "(Oquab et al., 2023) were whitened by their covariance within pictures and classified by ridge "
-        "regression, with one probe for the whole picture and another for its map."
+        "(Oquab et al., 2023) were whitened by their covariance within pictures and between photographs of one "
+        "picture, and classified by ridge regression, with one probe for the whole picture and another for its map."
     )
     fit_settings: ClassVar[tuple[str, ...]] = ("ridge", "shrinkage")
     halves: ClassVar[int] = 32
     fold_batches: ClassVar[int] = 8
+    retakes: ClassVar[int] = 16
     # Fitted by `python -m benchmarks.fit_prior`, which tests/test_prior.py holds to these features.
     prior: ClassVar[Prior] = Prior(
         gap=2.97, gap_weight=16.89, variance=2.97, variance_weight=8.23, doubt=2.62
@@ -88,12 +91,17 @@ class DenseProbe(Method):
             "blurred": seen.blurred,
             "subject": seen.subject,
         }
+        if picture.retake is not None:
+            again = self.prepare(Picture(picture.retake, picture.paint), scale).arrays
+            arrays["retake"] = again.get("mean", mean) - mean
         descriptor = np.concatenate([mean[view] / np.linalg.norm(mean[view]) for view in VIEWS])
         detail = cells.smoothed(features[:, VIEWS[1]], places, pixels, grid)
         return PatchSet(boxes[kept], descriptor, detail.astype(np.float16), arrays)
 
     def for_training(self, tiles: PatchSet) -> PatchSet:
-        arrays = {name: tiles.arrays[name] for name in ("mean", "departures")}
+        arrays = {
+            name: array for name, array in tiles.arrays.items() if name in ("mean", "departures", "retake")
+        }
         return replace(tiles, features=None, arrays=arrays)
 
     def fit(self, examples: Sequence[Example], seed: int, stop_on: Sequence[Example] = ()) -> Model:
@@ -110,27 +118,18 @@ class DenseProbe(Method):
         works = [work[0] for work in by_work.values()]
         unseen = np.array([[work in fold for work in by_work] for fold in folds])
         seen, autograph = np.asarray(~unseen.any(axis=0)), np.array([work.autograph for work in works])
-        means, whitenings = self.whitened([[each.tiles for each in work] for work in by_work.values()], seen)
-        points = [whitening.points(means[:, view]) for whitening, view in zip(whitenings, VIEWS, strict=True)]
+        space = self.whitened([[each.tiles for each in work] for work in by_work.values()], seen)
         names = ["", *sorted({name for work in works for name in work.contrasts})]
 
         def probes(views: list[int], ridge: float) -> np.ndarray:
             """(folds, contrasts, features + 1). A contrast that a fold robs of its rival keeps the first's probe."""
-            joined = np.hstack([points[view] for view in views])
-            joined /= (size := math.sqrt((joined[seen] ** 2).sum(axis=1).mean() + 1e-12))
-            fitted = np.zeros((len(folds), len(names), joined.shape[1] + 1))
+            fitted = np.zeros((len(folds), len(names), len(views) * WIDTH + 1), np.float32)
             for row, name in enumerate(names):
                 part = autograph | [not name or name in work.contrasts for work in works]
-                sound = (part & ~autograph & ~unseen).any(axis=1)
                 fitted[:, row] = fitted[:, 0]
-                if sound.any():
-                    found = leave_out_ridge(joined[part], autograph[part], ridge, [*unseen[sound][:, part]])
-                    fitted[sound, row] = np.column_stack(found)
-            flat = fitted.reshape(-1, fitted.shape[2])
-            for number, view in enumerate(views):
-                slopes = flat[:, VIEWS[number]] = whitenings[view].slopes(flat[:, VIEWS[number]]) / size
-                flat[:, -1] -= slopes @ whitenings[view].centre
-            return fitted.astype(np.float32)
+                if (sound := (part & ~autograph & ~unseen).any(axis=1)).any():
+                    fitted[sound, row] = space.probes(views, autograph, ridge, [*unseen[sound]], part)
+            return fitted
 
         listed = np.frombuffer(json.dumps(names).encode(), np.uint8)
         both = zip(
@@ -138,16 +137,18 @@ class DenseProbe(Method):
         )
         return [{"names": listed, "whole": whole, "map": local} for whole, local in both]
 
-    def whitened(
-        self, works: Sequence[Sequence[PatchSet]], seen: np.ndarray
-    ) -> tuple[np.ndarray, list[Whitening]]:
-        """Each work's mean features, from its photographs; and a whitening of each view, from the works `seen`."""
+    def whitened(self, works: Sequence[Sequence[PatchSet]], seen: np.ndarray) -> Space:
+        """Each work's mean features, from its photographs, with a whitening of each view from the works `seen`."""
         means = np.array([sum(tiles.arrays["mean"] for tiles in work) / len(work) for work in works])
-        departures = [work[0].arrays["departures"] for work, used in zip(works, seen, strict=True) if used]
-        return means, [
-            Whitening(means[seen, view], [rows[:, view] for rows in departures], self.shrinkage)
+        used = [work[0].arrays for work in compress(works, seen)]
+        retakes = np.reshape([each["retake"] for each in used if "retake" in each], (-1, 2 * WIDTH))
+        whitenings = [
+            Whitening(
+                means[seen, view], [e["departures"][:, view] for e in used], retakes[:, view], self.shrinkage
+            )
             for view in VIEWS
         ]
+        return Space(means, whitenings, seen)
 
     def predict(self, model: Model, tiles: PatchSet) -> Prediction:
         local, whole = model["map"], model["whole"]
