@@ -18,7 +18,7 @@ from pinxit.cache.step import Step
 from pinxit.errors import BadInput
 
 T = TypeVar("T")
-FEW_TASKS = 12
+FEW_TASKS, MANY_TASKS = 12, 48
 
 
 def _worth_retrying(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> bool:

@@ -1,6 +1,6 @@
 """Tile: each photograph, as one method sees it, becomes a Parquet file with a row for each patch."""
 
-from pinxit.tasks.fan_out import fan_out
+from pinxit.tasks.fan_out import MANY_TASKS, fan_out
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
@@ -14,7 +14,7 @@ inspect = task(name="inspect machine", cache_policy=NO_CACHE, persist_result=Fal
 
 
 def tile(method: Method, photographs: AuditedCollection, verdicts: bool = False) -> TiledCollection:
-    """A task for each photograph and, if `verdicts` are wanted, for each alteration that tests one."""
+    """A task for each photograph, or for several. If `verdicts` are wanted, the alterations that test them too."""
     # Submitted, so that it tells of where the tasks will run.
     views = study_views(method, photographs, lambda each: inspect.submit(each).result(), verdicts)
-    return fan_out("tile", plan_tiles(views))
+    return fan_out("tile", plan_tiles(views), MANY_TASKS)

@@ -27,7 +27,8 @@ def picture(seed, motifs=(), absent=np.s_[:0], grey=BUSY):
     for left, top, motif in motifs:
         features[top : top + len(motif), left : left + len(motif)] += motif
     kept[absent] = False
-    return Cells.of(PatchSet(BOXES[kept.ravel()], np.zeros(1), features[kept].astype(np.float16)), grey)
+    tiles = PatchSet(BOXES[kept.ravel()], np.zeros(1), features[kept].astype(np.float16))
+    return Cells.of(tiles, grey, grey.shape[::-1])
 
 
 def in_pixels(*box):

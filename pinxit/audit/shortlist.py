@@ -6,12 +6,14 @@ Each test reads those two pictures alone, so a pair is found whatever else is th
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pinxit.audit.keypoints import COARSE, MOST, Keypoints, shared_keypoints
+from pinxit.cores import usable_cores
 
 # `python -m benchmarks.likeness` reports how many unrelated pairs pass.
 LEAST_LAYOUT = 0.45
@@ -25,6 +27,7 @@ TABLES = [
 ]
 MOST_DISTANCE = 13  # of the first 64 bits
 INDEXED, ASKED = 256, 32  # pictures at a time, which bounds memory
+MOST_AT_ONCE = 4  # blocks of those indexed
 STOP_WORD = (
     48  # keypoints of those indexed: a key that more share says little, and would take most of the time
 )
@@ -79,12 +82,16 @@ def _proposed(
 ) -> list[list[int]]:
     """Rows (asked, searched, mirrored, strength): the strongest for each picture in `column`."""
     rows = np.zeros((0, 4), int)
-    for start in range(0, len(searched) if len(asked) else 0, INDEXED):
-        rows = np.vstack([rows, *propose(sketches, asked, searched[start : start + INDEXED])])
-        rows = rows[rows[:, 0] != rows[:, 1]]
-        rows = rows[np.lexsort((-rows[:, 3], rows[:, column]))]
-        rank = np.arange(len(rows)) - np.searchsorted(rows[:, column], rows[:, column])
-        rows = rows[rank < MOST_PROPOSALS]
+    blocks = (
+        np.split(searched, range(INDEXED, len(searched), INDEXED)) if len(asked) and len(searched) else []
+    )
+    with ThreadPoolExecutor(min(usable_cores(), MOST_AT_ONCE)) as pool:
+        for found in pool.map(lambda block: [*propose(sketches, asked, block)], blocks):
+            rows = np.vstack([rows, *found])
+            rows = rows[rows[:, 0] != rows[:, 1]]
+            rows = rows[np.lexsort((-rows[:, 3], rows[:, column]))]
+            rank = np.arange(len(rows)) - np.searchsorted(rows[:, column], rows[:, column])
+            rows = rows[rank < MOST_PROPOSALS]
     return rows.tolist()
 
 

@@ -6,6 +6,7 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 # Those whose arithmetic reaches a score.
 LIBRARIES = (
@@ -30,26 +31,30 @@ def library_versions() -> dict[str, str]:
     return found
 
 
-class _WithoutProse(ast.NodeTransformer):
-    """Drops docstrings, and the words of errors. Parsing has dropped the comments and the layout."""
-
-    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
-        return None if isinstance(node.value, ast.Constant) else node
-
-    def visit_Raise(self, node: ast.Raise) -> ast.AST:
-        return ast.Raise()
+def _without_prose(statements: list[Any], imports: list[ast.ImportFrom]) -> list[Any]:
+    """Without docstrings and the words of errors; parsing has dropped the comments. Imports met are listed."""
+    kept = []
+    for node in statements:
+        if isinstance(node, ast.ImportFrom):
+            imports.append(node)
+        for block in vars(node).keys() & {"body", "orelse", "finalbody", "handlers", "cases"}:
+            setattr(node, block, _without_prose(getattr(node, block), imports))
+        if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+            kept.append(ast.Raise() if isinstance(node, ast.Raise) else node)
+    return kept
 
 
 @cache
 def _parsed(module: str) -> tuple[str, list[str]]:
     """A module's syntax tree as text, and the modules of arithmetic that it imports."""
-    spec, imported = find_spec(module), []
+    spec, imports, imported = find_spec(module), list[ast.ImportFrom](), []
     tree = ast.parse(Path(spec.origin).read_bytes() if spec and spec.origin else "")
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom) and (parent := node.module or "").startswith(ARITHMETIC):
+    tree.body = _without_prose(tree.body, imports)
+    for node in imports:
+        if (parent := node.module or "").startswith(ARITHMETIC):
             is_package = find_spec(parent).submodule_search_locations  # type: ignore[union-attr]
             imported += [f"{parent}.{alias.name}" for alias in node.names] if is_package else [parent]
-    return ast.dump(_WithoutProse().visit(tree)), imported
+    return ast.dump(tree), imported
 
 
 @cache

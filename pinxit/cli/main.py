@@ -38,3 +38,5 @@ def main() -> None:
     except (BadInput, Failure) as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1)
+    finally:
+        gc.freeze()  # or it takes half a second more to collect what is about to be dropped

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pinxit.geometry import Box, Boxes, Outline, tile_grid
+from pinxit.geometry import Box, Boxes, Outline, Size, rescale, tile_grid
 from pinxit.training.examples import PatchSet
 
 PASSAGES_A_SIDE = 4  # of a square picture
@@ -46,10 +46,13 @@ class Cells:
     directions: NDArray[np.float32]  # (patches, features): from the picture's mean, as long as their interest
 
     @classmethod
-    def of(cls, tiles: PatchSet, grey: NDArray[np.uint8]) -> "Cells":
-        """Less their picture's mean, features say what a patch shows, so that like is compared with like."""
+    def of(cls, tiles: PatchSet, grey: NDArray[np.uint8], size: Size) -> "Cells":
+        """Less their picture's mean, features say what a patch shows, so that like is compared with like.
+
+        `grey` shows the picture, whose own size is `size`.
+        """
         cell, features = tiles.boxes[:, 2:].mean(axis=0), np.array(tiles.features, np.float32)
-        weights = interest(tiles.boxes, grey)
+        weights = interest(rescale(tiles.boxes, Box(0, 0, *size), Box(0, 0, *grey.shape[::-1])), grey)
         features -= (weights / (weights.sum() + 1e-9)).astype(np.float32) @ features
         features *= (weights / (np.sqrt(np.einsum("ij,ij->i", features, features)) + 1e-9))[:, None]
         places = ((tiles.boxes[:, :2] + tiles.boxes[:, 2:] / 2) // cell).astype(np.int64)

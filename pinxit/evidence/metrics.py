@@ -30,10 +30,10 @@ def from_confusion(counts: ArrayLike) -> dict[str, np.ndarray]:
 
 
 def auc(autograph: NDArray[np.bool_], scores: ArrayLike) -> float:
-    """The chance that an autograph item outscores a comparative one."""
-    from sklearn.metrics import roc_auc_score  # a second that reading a run need not spend
-
-    return float(roc_auc_score(autograph, scores))
+    """The chance that an autograph item outscores a comparative one. Importing scikit-learn's takes a second."""
+    ours, theirs = np.asarray(scores)[autograph], np.sort(np.asarray(scores)[~autograph])
+    below, not_above = (np.searchsorted(theirs, ours, side) for side in ("left", "right"))
+    return float((below + not_above).mean() / (2 * len(theirs)))
 
 
 def measure(autograph: NDArray[np.bool_], scores: ArrayLike) -> dict[str, Any]:

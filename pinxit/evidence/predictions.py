@@ -69,7 +69,7 @@ class Predictions:
 
 
 def log_odds(probability: ArrayLike) -> np.ndarray:
-    return logit(np.clip(probability, 1e-6, 1 - 1e-6))
+    return logit(np.minimum(np.maximum(probability, 1e-6), 1 - 1e-6))
 
 
 @cache
@@ -113,7 +113,11 @@ def region_scores(
         parts[name] = RegionScore(
             float(chosen.mean()),
             bool(chosen.sum() < FEWEST_PATCHES or chosen.mean() < LEAST_SHARE),
-            {split: score(prediction, True) for split, prediction in predictions.items()},
+            {
+                split: score(each, True)
+                for split, each in predictions.items()
+                if not name or len(each.patches)
+            },
             {
                 split: {
                     contrast: float(log_odds(score(each, not name)))
@@ -145,15 +149,17 @@ def passage_table(tiles: PatchSet, size: Size, prediction: Prediction) -> dict[s
         held = member.sum(axis=1)
         full = (held >= max(1, held.max() / 2)) & (held < len(centres))
         members.append(member[full])
-        places += [(starts[i % count], starts[i // count], side, side) for i in np.flatnonzero(full)]
-        sizes += [number] * full.sum()
+        row, column = np.divmod(np.flatnonzero(full), count)
+        places.append(np.column_stack([starts[column], starts[row], np.full((len(row), 2), side)]))
+        sizes += [number] * len(row)
     member = np.concatenate(members).astype(np.float32)
-    shares, weights = member.mean(axis=1), member / member.sum(axis=1, keepdims=True)
+    counts = member.sum(axis=1)
+    shares, weights = counts / len(centres), member / counts[:, None]
     means = weights @ np.column_stack([each.patches for each in (prediction, *prediction.against.values())])
     return {
         "sizes": np.array(sizes, np.uint8),
         "shares": shares,
-        "boxes": np.rint(np.reshape(places, (-1, 4)) * [*size, *size]).astype(np.int32),
+        "boxes": np.rint(np.concatenate(places) * [*size, *size]).astype(np.int32),
         "outputs": log_odds(means).astype(np.float32),
         "differences": ((means[:, 0] - prediction.patches.mean()) / (1 - shares)).astype(np.float32),
         "embeddings": (weights @ _embedded(tiles)).astype(np.float16),

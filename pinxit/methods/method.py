@@ -123,3 +123,7 @@ class Method(ABC):
 
     @abstractmethod
     def predict(self, model: Model, tiles: PatchSet) -> Prediction: ...
+
+    def predict_whole(self, model: Model, tiles: PatchSet) -> Prediction:
+        """The same where no map is wanted. A method that scores the whole `alone` may then give no patches."""
+        return self.predict(model, tiles)

@@ -51,9 +51,8 @@ def requirements() -> bytes:
         met.add(wanted)
         name, extra = wanted
         with suppress(PackageNotFoundError):  # supplied by the system under another name
-            metadata = distribution(name).metadata
-            pins[name] = metadata["Version"]
-            for needed in map(Requirement, metadata.get_all("Requires-Dist", [])):
+            pins[name], needs = _installed(name)
+            for needed in (Requirement(each) for each in needs if extra or "extra ==" not in each):
                 if not needed.marker or needed.marker.evaluate({"extra": extra}):
                     waiting += [(canonicalize_name(needed.name), each) for each in ("", *needed.extras)]
     lines = [f"# For Python {platform.python_version()} on {platform.platform()}"]
@@ -61,6 +60,13 @@ def requirements() -> bytes:
         lines.append(f"--extra-index-url https://download.pytorch.org/whl/{build}")
     lines += [f"{name}=={pins[name]}" for name in sorted(pins) if name != "pinxit"]
     return "\n".join([*lines, ""]).encode()
+
+
+@cache
+def _installed(name: str) -> tuple[str, list[str]]:
+    """A package's version, and what it requires."""
+    metadata = distribution(name).metadata
+    return metadata["Version"], metadata.get_all("Requires-Dist", [])
 
 
 def _processor() -> str:

@@ -16,6 +16,7 @@ from pinxit.evidence.judgement import Verdict
 from pinxit.evidence.metrics import MIDPOINT, measure, measure_works
 from pinxit.evidence.predictions import ALL, WHOLE, Predictions
 from pinxit.evidence.references import References
+from pinxit.geometry import Boxes
 from pinxit.results import IS_REFERENCE, as_parquet
 from pinxit.runs.tables import PARTS, PATCHES, SCORES, SURVIVAL, TABLES, Area
 from pinxit.stages import assess
@@ -94,17 +95,16 @@ def tabulate(
 
 
 def _patches(predicted: PredictedCollection) -> pl.DataFrame:
-    def table_of(file: str) -> pl.DataFrame:
+    def read(file: str) -> tuple[Boxes, np.ndarray]:
         boxes, probabilities = predicted.steps[file].patches()
-        columns = [
-            file,
-            predicted.tiled.method.name,
-            *predicted.tiled.tiles[file].in_photograph(boxes).T,
-            probabilities,
-        ]
-        return pl.DataFrame(dict(zip(PATCHES, columns, strict=True)), PATCHES)
+        return predicted.tiled.tiles[file].in_photograph(boxes), probabilities
 
-    return pl.concat([pl.DataFrame(schema=PATCHES), *concurrently(table_of, predicted.steps)], rechunk=True)
+    if not predicted.steps:
+        return pl.DataFrame(schema=PATCHES)
+    boxes, probabilities = zip(*concurrently(read, predicted.steps), strict=True)
+    files = pl.Series(list(predicted.steps))[np.arange(len(boxes)).repeat([*map(len, boxes)])]
+    columns = [files, predicted.tiled.method.name, *np.concatenate(boxes).T, np.concatenate(probabilities)]
+    return pl.DataFrame(dict(zip(PATCHES, columns, strict=True)), PATCHES)
 
 
 def held_out_works(scores: pl.DataFrame) -> pl.DataFrame:

@@ -1,19 +1,22 @@
 """Passages: a work's regions and its most and least artist-like, each with the closest in the reference works."""
 
+import io
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from PIL import Image
 
+from pinxit import progress
 from pinxit.cache.code_version import code_version
 from pinxit.cache.stage import Stage
-from pinxit.cache.step import Step
+from pinxit.cache.step import Step, digest
 from pinxit.drawing.cells import Cells, Template
-from pinxit.geometry import Box, Outline, homography, shared_area
+from pinxit.geometry import Box, Outline, fit_within, homography, shared_area
 from pinxit.photographs.straighten import straighten
-from pinxit.stages.ingest import read_preview
+from pinxit.stages.ingest import PREVIEW
 from pinxit.stages.predict import PredictedCollection, PredictPhotograph
 from pinxit.stages.tile import TilePhotograph
 from pinxit.storage.store import prefetch
@@ -21,7 +24,8 @@ from pinxit.storage.store import prefetch
 Kind = Literal["most", "least", "region"]
 EACH_END = 2  # most and least artist-like passages for a photograph
 NEAREST = 2  # works on each side for a passage
-SEARCHED = 100  # photographs on each side, the nearest by descriptor
+SEARCHED = 24  # photographs on each side, the nearest by descriptor
+GLANCE = 256  # pixels, at which a picture is searched for what gives the eye something
 SAME_NAME = 10  # added to a likeness, so that a region that the user has named alike comes first
 
 
@@ -42,9 +46,11 @@ class Passage:
 
 
 def _cells(tile: TilePhotograph) -> Cells:
-    grey = np.ascontiguousarray(read_preview(tile.cache, tile.photograph)[..., 1])
+    preview = Image.open(io.BytesIO(tile.cache.read(tile.photograph.key + PREVIEW)))
+    preview.draft("L", fit_within(preview.size, GLANCE))  # which a JPEG decodes far more quickly
+    grey = np.asarray(preview.convert("L"))
     seen = tile.seen.mapped(homography(tile.photograph.frame, Box(0, 0, *grey.shape[::-1])))
-    return Cells.of(tile.tiles(), straighten(grey, seen, tile.view.size))
+    return Cells.of(tile.tiles(), straighten(grey, seen, fit_within(tile.view.size, GLANCE)), tile.view.size)
 
 
 def _in_photograph(tile: TilePhotograph, box: Box) -> Box:
@@ -82,75 +88,78 @@ def _closest(passage: Passage, template: Template, tile: TilePhotograph, cells: 
 
 
 @dataclass(frozen=True, eq=False)
-class Passages(Step[dict[str, list[Passage]]]):
-    """One step for all the photographs, so that each reference is read once. Its result is by file."""
-
+class Passages(Step[list[Passage]]):
     stage = "passages"
-    result_type = dict[str, list[Passage]]
+    result_type = list[Passage]
+    prediction: PredictPhotograph
     predicted: PredictedCollection
-    files: list[str]  # whose passages are sought
+    references: str  # a digest of all that there are
 
     @property
     def label(self) -> str:
-        return "questioned works"
+        return self.prediction.label
 
     def inputs(self) -> tuple[object, ...]:
-        tiled, steps = self.predicted.tiled, self.predicted.steps
-        return (
-            [
-                (f, steps[f].key, steps[f].tile.entry.regions, sorted(tiled.audited.groups[f].works))
-                for f in self.files
-            ],
-            [(e.file, e.work, e.role, e.regions, tiled.tiles[e.file].key) for e in tiled.references],
-            code_version(__name__),
-        )
+        entry, groups = self.prediction.tile.entry, self.predicted.tiled.audited.groups
+        own = self.prediction.key, entry.regions, sorted(groups[entry.file].works)
+        return own, self.references, code_version(__name__)
 
     def run(self) -> bool:
-        predicted, files = self.predicted, [entry.file for entry in self.predicted.tiled.references]
-        descriptors = np.array(
-            [predicted.predictions[file].arrays["descriptor"] for file in files], np.float32
-        )
-        searched = {file: _searched(predicted, file, files, descriptors) for file in self.files}
-        references = [predicted.tiled.tiles[file] for file in sorted(set().union(*searched.values()))]
-        found: dict[str, list[Passage]] = {}
-        sought: list[tuple[Passage, Template, set[str], list[tuple[float, Box, TilePhotograph]]]] = []
-        for file, among in searched.items():
-            for passage, template in _own_passages(predicted.steps[file]):
-                found.setdefault(file, []).append(passage)
-                sought.append((passage, template, among, []))
-        for tile, cells in zip(references, prefetch(_cells, references), strict=True):
-            for passage, template, among, candidates in sought:
-                if tile.entry.file in among:
-                    candidates.append((*_closest(passage, template, tile, cells), tile))
-        for passage, _, _, candidates in sought:
-            shown = set()
-            for _, box, tile in sorted(candidates, key=lambda candidate: -candidate[0]):
-                matches = passage.autograph if tile.entry.role == "autograph" else passage.comparative
-                if len(matches) < NEAREST and tile.entry.work not in shown:
-                    matches.append(Match(tile.entry.file, box))
-                    shown.add(tile.entry.work)
-        return self.keep(found)
+        return _search([self])[0]
 
 
-def _searched(
-    predicted: PredictedCollection, file: str, files: Sequence[str], descriptors: NDArray[np.float32]
-) -> set[str]:
+def _search(steps: Sequence[Passages]) -> list[bool]:
+    """Run these steps together, so that each reference is read once."""
+    sought = {step: [*_own_passages(step.prediction)] for step in steps}
+    candidates: dict[tuple[Passages, int], list[tuple[float, Box, TilePhotograph]]] = defaultdict(list)
+    seeking: dict[TilePhotograph, list[Passages]] = defaultdict(list)
+    for step in steps:
+        for tile in _searched(step.predicted, step.prediction.tile.entry.file):
+            seeking[tile].append(step)
+    for tile, cells in zip(seeking, prefetch(_cells, seeking), strict=True):
+        for step in seeking[tile]:
+            for number, (passage, template) in enumerate(sought[step]):
+                candidates[step, number].append((*_closest(passage, template, tile, cells), tile))
+    for (step, number), found in candidates.items():
+        passage, shown = sought[step][number][0], set()
+        for _, box, tile in sorted(found, key=lambda candidate: (-candidate[0], candidate[2].entry.file)):
+            matches = passage.autograph if tile.entry.role == "autograph" else passage.comparative
+            if len(matches) < NEAREST and tile.entry.work not in shown:
+                matches.append(Match(tile.entry.file, box))
+                shown.add(tile.entry.work)
+    return [step.keep([passage for passage, _ in sought[step]]) for step in steps]
+
+
+def _searched(predicted: PredictedCollection, file: str) -> list[TilePhotograph]:
     """The nearest references on each side, outside a photograph's leakage group. Like-named regions come first."""
-    tiles, group = predicted.tiled.tiles, predicted.tiled.audited.groups[file].works
-    names = {name.casefold() for name in tiles[file].entry.regions}
-    distances = np.linalg.norm(descriptors - predicted.predictions[file].arrays["descriptor"], axis=1)
-    nearest = [tiles[files[index]].entry for index in distances.argsort(kind="stable")]
+    tiled, predictions = predicted.tiled, predicted.predictions
+    references, group = tiled.references, tiled.audited.groups[file].works
+    descriptors = np.array([predictions[entry.file].arrays["descriptor"] for entry in references], np.float32)
+    distances = np.linalg.norm(descriptors - predictions[file].arrays["descriptor"], axis=1)
+    names = {name.casefold() for name in tiled.tiles[file].entry.regions}
+    nearest = [references[index] for index in distances.argsort(kind="stable")]
     nearest.sort(key=lambda entry: names.isdisjoint(map(str.casefold, entry.regions)))
     sides = (
         [entry.file for entry in nearest if entry.role == role and entry.work not in group][:SEARCHED]
         for role in ("autograph", "comparative")
     )
-    return {file for side in sides for file in side}
+    return [tiled.tiles[each] for side in sides for each in side]
 
 
-def plan_passages(predicted: PredictedCollection) -> Stage[dict[str, list[Passage]]]:
-    """One step, if any work is questioned."""
-    ledger = predicted.tiled.audited.ledger
-    files = [file for file, step in predicted.steps.items() if step.tile.entry.role == "questioned"]
-    steps = [Passages(ledger.cache, predicted, files)] if files else []
-    return Stage("Finding like passages", ledger, steps, lambda found: found[0] if found else {})
+def find_passages(predicted: PredictedCollection) -> dict[str, list[Passage]]:
+    """Those of each questioned work, by file."""
+    tiled, ledger = predicted.tiled, predicted.tiled.audited.ledger
+    references = digest(
+        [(e.file, e.work, e.role, e.regions, tiled.tiles[e.file].key) for e in tiled.references]
+    )
+    steps = {
+        file: Passages(ledger.cache, step, predicted, references)
+        for file, step in predicted.steps.items()
+        if step.tile.entry.role == "questioned"
+    }
+    stage = Stage("Finding like passages", ledger, [*steps.values()], list)
+    with stage.missing() as (missing, computed):
+        computed += _search(cast(list[Passages], missing))
+        for _ in missing:
+            progress.tell(progress.Advanced())
+    return dict(zip(steps, stage.result(), strict=True))

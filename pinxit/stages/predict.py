@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,8 @@ from pinxit.evidence.predictions import Predictions, RegionScore, read, region_s
 from pinxit.evidence.splits import Split, held_out_from, scorer
 from pinxit.geometry import Boxes
 from pinxit.stages.tile import TiledCollection, TilePhotograph
-from pinxit.stages.train import Models, read_model
-from pinxit.storage.store import RESULT, Store, concurrently, prefetch
+from pinxit.stages.train import Models, read_model, read_models
+from pinxit.storage.store import RESULT, Store, concurrently
 from pinxit.training.examples import PatchSet
 
 ARRAYS, PATCHES = ".safetensors", ".patches.safetensors"
@@ -83,12 +83,12 @@ class PredictPhotograph(Step[Scores]):
 
     def run(self) -> bool:
         method, tiles = self.tile.method, _widened(self.tile.tiles())
-        # Other threads only fetch: on a GPU, each would plan the convolutions anew.
-        models, predictions = prefetch(partial(read_model, self.store), self.models.values()), {}
-        for split, model in zip(self.models, models, strict=True):
+        regions, folds, predictions = self.tile.regions, set(self.folds) - {self.scorer}, {}
+        for split, model in zip(self.models, read_models(self.store, self.models.values()), strict=True):
+            is_mapped = split == self.scorer or (regions and split not in folds)
             with computing:
-                predictions[split] = method.predict(model, tiles)
-        found = read(tiles, self.tile.view.size, self.tile.regions, predictions, self.scorer, self.folds)
+                predictions[split] = (method.predict if is_mapped else method.predict_whole)(model, tiles)
+        found = read(tiles, self.tile.view.size, regions, predictions, self.scorer, self.folds)
         for tile in self.altered:
             again, model = _widened(tile.tiles()), read_model(self.store, self.models[self.scorer])
             with computing:

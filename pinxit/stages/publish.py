@@ -34,7 +34,7 @@ from pinxit.stages.audit import AuditedCollection
 from pinxit.stages.canary import Canary
 from pinxit.stages.draw import draw_roc
 from pinxit.stages.ingest import PREVIEW, SIGNATURE
-from pinxit.stages.passages import Passage, plan_passages
+from pinxit.stages.passages import Passage, find_passages
 from pinxit.stages.predict import ARRAYS
 from pinxit.stages.train import MODEL, model_file
 from pinxit.storage.addresses import open_store
@@ -146,7 +146,7 @@ def _method_record(result: MethodResult) -> MethodRecord:
 def _passages(results: Sequence[MethodResult]) -> dict[str, list[Passage]]:
     for result in results:
         if result.predicted.tiled.method.name == PASSAGES_FROM:
-            return in_threads(plan_passages(result.predicted))
+            return find_passages(result.predicted)
     return {}
 
 

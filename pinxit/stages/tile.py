@@ -55,10 +55,10 @@ def from_parquet(data: bytes) -> PatchSet:
     arrays = load(table["shared"][0].as_py())
     features = None
     if "features" in table.column_names:
-        features = np.frombuffer(bytearray().join(table["features"].to_pylist()), np.float16).reshape(
-            len(table), -1
-        )
-    boxes = np.column_stack([table[name] for name in Box._fields])
+        rows = table["features"].combine_chunks()
+        features = np.frombuffer(rows.buffers()[2], np.uint8, rows.total_values_length).view(np.float16)
+        features = features.reshape(len(table), -1).copy()
+    boxes = np.column_stack([table[name].to_numpy() for name in Box._fields])
     return PatchSet(boxes, arrays.pop("descriptor"), features, arrays)
 
 

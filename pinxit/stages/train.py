@@ -3,13 +3,15 @@
 import dataclasses
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache, cached
+from cachetools.keys import hashkey
 from safetensors.numpy import load, save
 
 from pinxit.cache.code_version import code_version
@@ -21,7 +23,7 @@ from pinxit.evidence.splits import Split
 from pinxit.methods.method import Method
 from pinxit.stages.audit import rivals_of
 from pinxit.stages.tile import TiledCollection, read_tiles
-from pinxit.storage.store import Store, concurrently
+from pinxit.storage.store import Store, concurrently, prefetch
 from pinxit.training.examples import Example, Model, PatchSet
 from pinxit.wording.names import counted
 
@@ -53,7 +55,10 @@ def _model_bytes(model: Model) -> int:
     return sum(array.nbytes for array in model.values())
 
 
-@cached(LRUCache(REMEMBERED_BYTES // 4, _model_bytes), condition=threading.Condition())
+_remembered: LRUCache[object, Model] = LRUCache(REMEMBERED_BYTES // 4, _model_bytes)
+
+
+@cached(_remembered, condition=threading.Condition())
 def _read_arrays(store: Store, key: str) -> Model:
     return load(store.read(key + MODEL))
 
@@ -66,6 +71,12 @@ def model_file(model: str) -> str:
 def read_model(store: Store, model: str) -> Model:
     arrays, place = _read_arrays(store, model_file(model)), model.partition("#")[2]
     return {name: array[int(place)] for name, array in arrays.items()} if place else arrays
+
+
+def read_models(store: Store, models: Collection[str]) -> Iterator[Model]:
+    """In order. Other threads fetch ahead, unless all are remembered: starting those takes longer than predicting."""
+    is_remembered = all(hashkey(store, model_file(model)) in _remembered for model in models)
+    return (map if is_remembered else prefetch)(partial(read_model, store), models)  # type: ignore[operator]
 
 
 @dataclass(frozen=True, eq=False)

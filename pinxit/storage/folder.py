@@ -82,9 +82,8 @@ class Folder(Store):
                 if flush:
                     file.flush()
                     os.fsync(file.fileno())
-            _retried(
-                lambda: partial.replace(path), PermissionError
-            )  # Windows, while the old one is being read
+            # Windows refuses while the old one is being read.
+            _retried(lambda: partial.replace(path), PermissionError)
         except OSError as error:
             with suppress(OSError):
                 partial.unlink()
@@ -135,6 +134,8 @@ class Folder(Store):
 
 
 def _created(path: Path) -> BinaryIO:
+    with suppress(FileNotFoundError):
+        return path.open("wb")
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.open("wb")
 

@@ -10,7 +10,6 @@ from typing import TypeVar
 
 import torch
 
-from pinxit.cores import THREADS
 from pinxit.errors import Failure
 from pinxit.training.device import device, share_cores
 
@@ -123,9 +122,9 @@ def on_stream(job: Callable[[Stream], Result]) -> Result:
     return streams.run(job)
 
 
-def retry_if_out_of_memory(job: Callable[[], Result]) -> Result:
-    """Run a short job at once, beside others of its stage. If fits have left it no memory, it queues with them."""
-    share_cores(THREADS)
+def retry_if_out_of_memory(job: Callable[[], Result], side_by_side: int = 1) -> Result:
+    """Run a short job at once, as one of so many. If fits have left it no memory, it queues with them."""
+    share_cores(side_by_side)
     try:
         return job()
     except RuntimeError as error:

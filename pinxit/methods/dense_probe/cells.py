@@ -14,6 +14,7 @@ LEAST_RANGE = 32  # of a channel before stretching; less would only make noise o
 PLAIN, PLAIN_IF_DARK, DARK = 2.0, 4.5, 28  # grey levels: two standard deviations, and a mean
 PASSAGES = 6  # along the side of a square picture
 SMOOTHING = 2.5  # cells
+BAND, REACH = 2, 7  # rows of cells: those smoothed at a time, and how far they look
 COLOUR_SMOOTHING = 25  # Lab units
 
 
@@ -51,8 +52,14 @@ def smoothed(
     points = np.hstack([places / SMOOTHING, colours[places[:, 1], places[:, 0]] / COLOUR_SMOOTHING])
     points = (points - points.mean(axis=0)).astype(np.float32)
     halves = (points**2).sum(axis=1) / 2
-    nearness = np.exp(np.maximum(points @ points.T - halves - halves[:, None], -30))  # no subnormals
-    return nearness @ features / nearness.sum(axis=1, keepdims=True)
+    rows, blended = places[:, 1], []
+    for top in range(0, grid[1], BAND):  # so that cells too far apart to matter are never compared
+        own = slice(*np.searchsorted(rows, [top, top + BAND]))
+        near = slice(*np.searchsorted(rows, [top - REACH, top + BAND + REACH]))
+        exponents = points[own] @ points[near].T - halves[near] - halves[own, None]
+        nearness = np.exp(np.maximum(exponents, -30))  # no subnormals
+        blended.append(nearness / nearness.sum(axis=1, keepdims=True) @ features[near])
+    return np.concatenate(blended)
 
 
 def departures(centred: NDArray[np.float32], places: NDArray[np.int32], grid: Size) -> NDArray[np.float32]:

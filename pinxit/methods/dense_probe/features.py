@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch.nn.functional import adaptive_avg_pool2d
 
+from pinxit.cores import THREADS
 from pinxit.geometry import Size
 from pinxit.methods.backbones import imagenet_input
 from pinxit.methods.dense_probe.transformer import TOKEN, Transformer, transformer
-from pinxit.methods.dense_probe.views import DETAIL, LADDER, OVERVIEW, WIDTH
+from pinxit.methods.dense_probe.views import DETAIL, LADDER, OVERVIEW, OVERVIEW_SIDE, WIDTH
 from pinxit.training.streams import retry_if_out_of_memory
 
 OVERVIEW_BLOCKS, DETAIL_BLOCKS = (5, 6, 7), (5, 7)  # counted from 1; the first are summed, the second joined
@@ -65,10 +66,9 @@ def _on_grid(view: torch.Tensor, grid: Size) -> torch.Tensor:
 def _features(pixels: NDArray[np.uint8], scale: int, grid: Size, weights: str) -> Features:
     large = transformer(OVERVIEW, weights, max(OVERVIEW_BLOCKS), WIDTH)
     small = transformer(DETAIL, weights, 12, WIDTH // 2)
-    overview, detail = LADDER[scale]
     views = [
-        torch.cat(_maps(large, _resized(pixels, overview)[0][None], OVERVIEW_BLOCKS)).mean(dim=0),
-        _in_windows(small, pixels, detail),
+        torch.cat(_maps(large, _resized(pixels, OVERVIEW_SIDE)[0][None], OVERVIEW_BLOCKS)).mean(dim=0),
+        _in_windows(small, pixels, LADDER[scale]),
     ]
     cells = torch.cat([_on_grid(view, grid) for view in views], dim=1)
     blurred = _resized(_resized(pixels, BLURRED)[0], 2 * BLURRED)[0]
@@ -79,4 +79,4 @@ def _features(pixels: NDArray[np.uint8], scale: int, grid: Size, weights: str) -
 
 def dense_features(pixels: NDArray[np.uint8], scale: int, grid: Size, weights: str) -> Features:
     """DINOv2 features of one picture, at one of the ladder's scales. `weights` is a folder, or "" for the hub's."""
-    return retry_if_out_of_memory(lambda: _features(pixels, scale, grid, weights))
+    return retry_if_out_of_memory(lambda: _features(pixels, scale, grid, weights), THREADS)

@@ -72,7 +72,7 @@ class DenseProbe(Method):
         from pinxit.methods.dense_probe.features import dense_features  # torch, which fitting does not need
 
         height, width = picture.paint.shape
-        side, shape = min(LADDER[int(scale.step)][1] / CELL, MOST_CELLS), math.sqrt(width / height)
+        side, shape = min(LADDER[int(scale.step)] / CELL, MOST_CELLS), math.sqrt(width / height)
         grid = max(1, round(side * shape)), max(1, round(side / shape))
         places = tile_grid(grid, 1, 0)
         boxes = rescale(places, Box(0, 0, *grid), Box(0, 0, width, height))
@@ -151,10 +151,17 @@ class DenseProbe(Method):
         return Space(means, whitenings, seen)
 
     def predict(self, model: Model, tiles: PatchSet) -> Prediction:
-        local, whole = model["map"], model["whole"]
+        local = model["map"]
         maps = expit(np.asarray(tiles.features, np.float32) @ local[:, :-1].T + local[:, -1]).T
-        scores = expit(whole[:, :-1] @ tiles.arrays["mean"].astype(float) + whole[:, -1]).tolist()
-        each = [Prediction(patches, {"": score}) for patches, score in zip(maps, scores, strict=True)]
-        return replace(
-            each[0], against=dict(zip(json.loads(model["names"].tobytes())[1:], each[1:], strict=True))
-        )
+        return _prediction(model, tiles, maps)
+
+    def predict_whole(self, model: Model, tiles: PatchSet) -> Prediction:
+        return _prediction(model, tiles, np.zeros((len(model["whole"]), 0), np.float32))
+
+
+def _prediction(model: Model, tiles: PatchSet, maps: np.ndarray) -> Prediction:
+    """`maps` has a row for each contrast."""
+    scores = expit(model["whole"] @ np.append(tiles.arrays["mean"].astype(float), 1)).tolist()
+    _, *names = json.loads(model["names"].tobytes())
+    against = zip(names, maps[1:], scores[1:], strict=True)
+    return Prediction(maps[0], {"": scores[0]}, against={n: Prediction(m, {"": s}) for n, m, s in against})

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
+from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg.lapack import dpotri
 
 STEADYING = 0.1  # of a feature's variance within pictures, added to that between few works
 CAMERA = 4  # how much more a photograph's departure counts than a passage's of the same size
@@ -82,6 +83,13 @@ class Space:
         return np.concatenate([slopes, intercepts[..., None]], axis=-1)
 
 
+def _inverse(products: Floats, ridge: float) -> Floats:
+    """Of a matrix of inner products, with the ridge on its diagonal."""
+    products[np.diag_indices_from(products)] += ridge
+    lower = np.tril(dpotri(np.linalg.cholesky(products), lower=True)[0])
+    return lower + np.tril(lower, -1).T
+
+
 def leave_out_ridge(
     points: Floats, positive: NDArray[np.bool_], ridge: float, folds: Sequence[NDArray[np.bool_]]
 ) -> tuple[Floats, Floats]:
@@ -93,13 +101,15 @@ def leave_out_ridge(
     """
     count, labels = len(points), np.where(positive, 1.0, -1.0)
     rows = np.column_stack([points, np.full(count, FREE)])
-    if count < rows.shape[1]:  # the same inner products, in fewer columns
-        rows = np.linalg.cholesky(rows @ rows.T + 1e-9 * np.eye(count))
-    solved = cho_solve(cho_factor(rows.T @ rows + ridge * np.eye(rows.shape[1])), rows.T)
-    # Of the matrix that makes residuals, I - rows @ solved: its product with the labels, its diagonal, some columns.
-    residuals, diagonal = labels - labels @ solved.T @ rows.T, 1 - np.einsum("ij,ji->i", rows, solved)
     left = np.flatnonzero(np.any(folds, axis=0))
-    columns = (np.arange(count)[:, None] == left) - rows @ solved[:, left]
+    # Of the matrix that turns labels into residuals: its product with the labels, its diagonal, and some columns.
+    if count < rows.shape[1]:
+        matrix = ridge * _inverse(rows @ rows.T, ridge)
+        residuals, diagonal, columns = labels @ matrix, matrix.diagonal(), matrix[:, left]
+    else:  # it is I - rows @ solved, and too large to hold
+        solved = _inverse(rows.T @ rows, ridge) @ rows.T
+        residuals, diagonal = labels - labels @ solved.T @ rows.T, 1 - np.einsum("ij,ji->i", rows, solved)
+        columns = (np.arange(count)[:, None] == left) - rows @ solved[:, left]
 
     duals, offsets = np.zeros((len(folds), *labels.shape)), np.zeros((len(folds), *labels.shape[:-1]))
     for number, fold in enumerate(folds):
@@ -115,4 +125,5 @@ def leave_out_ridge(
         offsets[number] = (
             gain * (held_out.mean(axis=-1, where=ours) + held_out.mean(axis=-1, where=~ours)) / 2
         )
-    return duals @ points, FREE**2 * duals.sum(axis=-1) - offsets
+    slopes = (duals.reshape(-1, count) @ points).reshape(*offsets.shape, -1)
+    return slopes, FREE**2 * duals.sum(axis=-1) - offsets

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.special import expit
 
+from pinxit.cores import THREADS
 from pinxit.errors import require
 from pinxit.geometry import Box, Outline, rescale, tile_grid, wholly_on
 from pinxit.methods import backbones
@@ -22,6 +23,7 @@ from pinxit.methods.resnet_svm.svm import fit_svm
 from pinxit.methods.scale import Extent, Scale, highest_step
 from pinxit.methods.weights import weights_hash
 from pinxit.training.examples import Example, Model, PatchSet, work_weights
+from pinxit.training.streams import retry_if_out_of_memory
 
 NETWORK = "resnet50.tv_in1k"
 INPUT = 224
@@ -75,7 +77,8 @@ class ResnetSvm(Method):
         }
         parts = {name: (box, part.paint) for name, (box, part) in cut.items() if part.paint.any() or not name}
         squashed = [_squashed(_neutral_off(paint, pixels[box.slices])) for box, paint in parts.values()]
-        maps = self._feature_maps([*squashed, *augment(squashed[0], self.copies)])
+        images = [*squashed, *augment(squashed[0], self.copies)]
+        maps = retry_if_out_of_memory(lambda: self._feature_maps(images), THREADS)
         pooled, edges = maps.mean(axis=(1, 2)), edge_maps(pixels)
         # The head is linear, so the whole's margin is the mean of its cells': they show where it comes from.
         boxes = rescale(tile_grid((INPUT, INPUT), CELL, 0), Box(0, 0, INPUT, INPUT), whole)
