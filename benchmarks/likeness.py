@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.bench import FIVE
 from pinxit.audit.confound import AcquisitionMetadata, Labelled, file_confounds
 from pinxit.audit.likeness import (
     SAME_DESIGN,
@@ -26,7 +27,6 @@ from pinxit.geometry import fit_within
 from pinxit.photographs.background import find_paint
 from pinxit.photographs.decode import decode, read_header
 
-FIVE = ("van-gogh", "monet", "rembrandt", "raphael", "sisley")
 ORIGINAL = "edinburgh-nat-gallery"
 ORIGINAL_AGAIN = "raphael-20"  # `raphael` holds the Bridgewater Madonna too
 SHUFFLES = 100

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.bench import NEAR_HANDS
 from benchmarks.features import beside, tiled
 from pinxit.experiments.rank.probes import PainterProbes, Reference
 from pinxit.stages.tile import TiledCollection
 from pinxit.training.examples import PatchSet
 
-NEAR_HANDS = ("antwerp", "venice", "dutch", "cubism")
 COLUMNS = ("first", "in the set", "set size", "own works: none", "strangers: none")
 
 

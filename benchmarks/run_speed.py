@@ -1,21 +1,20 @@
 """Whole commands, timed as a user starts them, with the Prefect server already up.
 
 python -m benchmarks.run_speed study COLLECTION    cold, unchanged, with a work added, and `score`
-python -m benchmarks.run_speed many                1,000 simulated photographs against 100
+python -m benchmarks.run_speed many COLLECTION     a tenth of it, all of it, and each with a reference work added
 python -m benchmarks.run_speed commands            every command, and the same from Python
 python -m benchmarks.run_speed methods             every method
 python -m benchmarks.run_speed giant               one 20,000 × 15,000 TIFF; give --store s3://BUCKET
 
-PINXIT_COMMAND can name another release's `pinxit`, to time beside this one's.
+--beside names another release's `pinxit`, which then does the same. PREFECT_API_URL can name a server.
 """
 
 import argparse
-import os
 import shutil
 import sys
 import tempfile
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter, sleep
 
@@ -60,10 +59,16 @@ def timed(title: str, *command: object) -> Cost:
     return cost
 
 
-def pinxit(title: str, *arguments: object) -> Cost:
-    return timed(
-        title, os.environ.get("PINXIT_COMMAND") or Path(sys.executable).with_name("pinxit"), *arguments
-    )
+@dataclass
+class Release:
+    """An installed `pinxit` command, and what each thing that it has done has cost."""
+
+    command: Path
+    costs: dict[str, Cost] = field(default_factory=dict)
+
+    def __call__(self, title: str, *arguments: object) -> Cost:
+        self.costs[title] = timed(title, self.command, *arguments)
+        return self.costs[title]
 
 
 def python(module: str, function: str, *arguments: object) -> Cost:
@@ -91,7 +96,7 @@ def painted(folder: Path, count: int, size: tuple[int, int], enlarged: int = 1) 
     return folder
 
 
-def study(folder: Path, options: argparse.Namespace) -> None:
+def study(pinxit: Release, folder: Path, options: argparse.Namespace) -> None:
     collection = shutil.copytree(options.collection, folder / "study", copy_function=shutil.copyfile)
     collection.chmod(0o755)
     address, out = placed(collection, options.store)
@@ -109,25 +114,26 @@ def study(folder: Path, options: argparse.Namespace) -> None:
     print(open_run(out).record.timings)
 
 
-def many(folder: Path, options: argparse.Namespace) -> None:
-    costs = []
-    for count in (options.works // 10, options.works):
-        address, out = placed(painted(folder / str(count), count, (288, 240)), options.store)
-        run = "run", address, "--artist", HANDS[0], "--out", out
-        costs.append(pinxit(f"{count} photographs", *run))
-        print(open_run(out).record.timings)
-        pinxit("nothing changed", *run)
-        pinxit("score", "score", out, f"{address}/questioned/{count}.jpg")
-        Image.fromarray(paint(count + 1, HANDS[0], (288, 240))).save(added := folder / "added.jpg")
-        open_store(address).write(f"{HANDS[0]}/added.jpg", added.read_bytes())
-        pinxit("one reference work added", *run)
+def many(pinxit: Release, folder: Path, options: argparse.Namespace) -> None:
+    header, *rows = (options.collection / "works.csv").read_text("utf-8-sig").splitlines()
+    works, costs = min(options.works, len(rows) - 1), []
+    for count in (works // 10, works):
+        (collection := folder / str(count)).mkdir()
+        address, out = placed(collection, options.store)
+        run = "run", address, "--artist", rows[0].split(",")[1], "--out", out
+        for title, start, end in (("cold", 0, count), ("one reference work added", count, count + 1)):
+            for file in (row.split(",")[0] for row in rows[start:end]):
+                open_store(address).write(file, (options.collection / file).read_bytes(), flush=False)
+            open_store(address).write("works.csv", "\n".join([header, *rows[:end]]).encode())
+            costs.append(pinxit(f"{count} works, {title}", *run))
+            print(open_run(out).record.timings)
     print(
-        f"{costs[1].seconds / costs[0].seconds:.1f} times the time, "
-        f"{costs[1].megabytes / costs[0].megabytes:.2f} times the memory"
+        f"{costs[2].seconds / costs[0].seconds:.1f} times the time, "
+        f"{costs[2].megabytes / costs[0].megabytes:.2f} times the memory"
     )
 
 
-def commands(folder: Path, options: argparse.Namespace) -> None:
+def commands(pinxit: Release, folder: Path, options: argparse.Namespace) -> None:
     address, out = placed(painted(folder / "commands", 6, *SIZES[options.size]), options.store)
     common, questioned = (address, "--artist", HANDS[0], "--out", out), f"{address}/questioned/6.jpg"
     pinxit("check", "check", *common)
@@ -143,7 +149,7 @@ def commands(folder: Path, options: argparse.Namespace) -> None:
     pinxit("prune", "prune", out)
 
 
-def methods(folder: Path, options: argparse.Namespace) -> None:
+def methods(pinxit: Release, folder: Path, options: argparse.Namespace) -> None:
     """Two epochs and half overlap, or a CPU would need hours. What is left shows any cost but training's."""
     address, out = placed(painted(folder / "methods", 6, *SIZES[options.size]), options.store)
     quick = [f"--set={name}.{setting}" for name in TRAINED for setting in ("epochs=2", "overlap=0.5")]
@@ -152,7 +158,7 @@ def methods(folder: Path, options: argparse.Namespace) -> None:
         print(open_run(f"{out}/{name}").record.timings)
 
 
-def giant(folder: Path, options: argparse.Namespace) -> None:
+def giant(pinxit: Release, folder: Path, options: argparse.Namespace) -> None:
     address, out = placed(painted(folder / "giant", 4, (1500, 1300)), options.store)
     run = "run", address, "--artist", HANDS[0], "--out", out
     pinxit("the other works", *run)
@@ -173,10 +179,19 @@ def main() -> None:
     parser.add_argument("--size", choices=SIZES, default="small", help="of photographs: 500 or 4,000 px")
     parser.add_argument("--store", default="", help="an empty s3:// prefix, to work there instead of on disk")
     parser.add_argument("--keep", type=Path, help="an empty folder to work in, which is left to look at")
-    parser.add_argument("--works", type=int, default=1000, help="for `many`")
+    parser.add_argument("--works", type=int, default=10_000, help="the most, for `many`")
+    parser.add_argument("--beside", type=Path, help="another release's `pinxit`")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, prefect_server():
-        rows[options.row](options.keep or Path(folder), options)
+    ours, *others = map(Release, filter(None, [Path(sys.executable).with_name("pinxit"), options.beside]))
+    with tempfile.TemporaryDirectory() as temporary, prefect_server():
+        for number, release in enumerate([ours, *others]):
+            print(release.command)
+            (folder := (options.keep or Path(temporary)) / str(number)).mkdir(parents=True)
+            store = options.store and f"{options.store}/{number}"
+            rows[options.row](release, folder, argparse.Namespace(**vars(options) | {"store": store}))
+    for other in others:
+        for title, cost in other.costs.items():
+            print(f"{title}: {ours.costs[title].seconds / cost.seconds:.2f} of the other release's time")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 """Held-out works of the five collections as other photographers would give them, and with parts pasted in.
 
-python -m benchmarks.stability PAINTINGS photographs|maps [--works N]
+python -m benchmarks.stability PAINTINGS photographs|maps [--works N] [--only COLLECTION...]
 """
 
 import argparse
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from benchmarks.bench import FIVE, Trial, patches, recast
 from benchmarks.features import FOLDER, beside, tiled
 from benchmarks.surrounds import barred, framed, snapped
 from pinxit.catalogue.entries import Entry
-from pinxit.evidence.judgement import Query
+from pinxit.evidence.judgement import Judgement, Query
 from pinxit.evidence.metrics import auc
 from pinxit.evidence.parts import compare_part, find_areas
 from pinxit.evidence.splits import Split, scorer
@@ -66,53 +67,49 @@ def asked(
     return Query(file, predictions, group, misfit=more.audited.misfits.get(file))
 
 
-def photographs(paintings: Path, works: int) -> None:
-    """The clean photograph is put to the test of survival. The changed ones are not, which flatters `kept` alone."""
+def judged(trial: Trial, more: TiledCollection, file: str, group: frozenset[str]) -> Judgement:
+    """As a questioned work. The test of survival can only withhold, so it is spared where there is no verdict."""
+    if file not in more.tiles:
+        return Judgement()
+    first = trial.calibrated[0].judge(asked(trial, more, file, group))
+    is_decided = first.verdict != "inconclusive"
+    return trial.calibrated[0].judge(asked(trial, more, file, group, True)) if is_decided else first
+
+
+def photographs(paintings: Path, works: int, names: Sequence[str]) -> None:
+    """Each photograph, clean or changed, is judged without its work."""
     total = Counter()
-    for name in FIVE:
-        study, rng = tiled(paintings / name), np.random.default_rng(0)
-        calibration, queries = (trial := recast(study, study.audited.entries)).calibrated
-        scores = {
-            role: [queries[e.file].predictions.score() for e in study.references if e.role == role]
+    for name in names or FIVE:
+        study, rng = tiled(paintings / name), np.random.default_rng(1)
+        queries = (trial := recast(study, study.audited.entries)).calibrated[1]
+        ours, theirs = (
+            np.mean([queries[e.file].predictions.score() for e in study.references if e.role == role])
             for role in ("autograph", "comparative")
-        }
-        gap, moves = np.mean(scores["autograph"]) - np.mean(scores["comparative"]), defaultdict(list)
+        )
+        own, moves = Counter(), defaultdict(list)
         for number, index in enumerate(rng.choice(len(study.references), works, replace=False)):
             entry, clean = study.references[index], picture(study, study.references[index])
             group = study.audited.groups[entry.file].works
-            before = calibration.judge(queries[entry.file])
-            if before.verdict != "inconclusive":
-                total["survived"] += (
-                    calibration.judge(asked(trial, study, entry.file, group, True)).verdict == before.verdict
-                )
-            total.update(clean=1, decided=before.verdict != "inconclusive")
+            before = judged(trial, trial.tiled, entry.file, group)
+            is_decided = before.verdict != "inconclusive"
+            own.update(clean=1, decided=is_decided)
             changed = {f"{name}-{number}-{kind}": change(clean, rng) for kind, change in CHANGES.items()}
             more = shown(study, changed)
             for kind, file in zip(CHANGES, (f"altered/{file}" for file in changed), strict=True):
-                after = calibration.judge(asked(trial, more, file, group)) if file in more.tiles else None
-                verdict = after.verdict if after else "inconclusive"
-                if after and file not in more.audited.misfits:
-                    moves[kind].append(abs(after.score - before.score) / gap)
-                total.update(changed=1, new=verdict not in (before.verdict, "inconclusive"))
-                if before.verdict != "inconclusive":
-                    total.update(
-                        {
-                            "to keep": 1,
-                            "kept": verdict == before.verdict,
-                            f"kept {kind}": verdict == before.verdict,
-                        }
-                    )
-        print(
-            name,
-            "mean moves:",
-            ", ".join(f"{kind} {np.mean(each):.3f}" for kind, each in moves.items()),
-            dict(total),
-            flush=True,
-        )
+                after = judged(trial, more, file, group)
+                if after.score is not None and file not in more.audited.misfits:
+                    moves[kind].append(abs(after.score - before.score) / (ours - theirs))
+                is_kept = is_decided and after.verdict == before.verdict
+                is_new = after.verdict not in (before.verdict, "inconclusive")
+                is_wrong = is_new and (after.verdict == "inconsistent") == (entry.role == "autograph")
+                own.update(changed=1, new=is_new, wrong=is_wrong, to_keep=is_decided, kept=is_kept)
+        means = ", ".join(f"{kind} {np.mean(each):.3f}" for kind, each in moves.items())
+        print(f"{name}, mean moves: {means}; {dict(own)}", flush=True)
+        total += own
     print(
         f"Of {total['changed']} changed photographs, {total['new'] / total['changed']:.1%} get a new verdict.",
-        f"{total['kept'] / total['to keep']:.0%} of verdicts are kept.",
-        f"{total['survived']} of {total['decided']} clean verdicts survive.",
+        f"{total['kept'] / total['to_keep']:.0%} of verdicts are kept.",
+        f"{total['decided'] / total['clean']:.0%} of {total['clean']} clean works are decided.",
     )
 
 
@@ -134,9 +131,9 @@ def _somewhere(size: tuple[int, int], share: int, rng: np.random.Generator) -> B
     return Box(int(rng.integers(size[0] - width)), int(rng.integers(size[1] - height)), width, height)
 
 
-def maps(paintings: Path, works: int) -> None:
+def maps(paintings: Path, works: int, names: Sequence[str]) -> None:
     """Parts are pasted into autograph works, and judged by a model that saw neither work."""
-    for name in (*FIVE, "portraits"):
+    for name in names or (*FIVE, "portraits"):
         study, rng, found = tiled(paintings / name), np.random.default_rng(0), defaultdict(list)
         sides = {
             role: [e for e in study.references if e.role == role] for role in ("autograph", "comparative")
@@ -204,5 +201,6 @@ if __name__ == "__main__":
     arguments.add_argument("paintings", type=Path)
     arguments.add_argument("row", choices=["photographs", "maps"])
     arguments.add_argument("--works", type=int, default=10, help="of each collection")
+    arguments.add_argument("--only", nargs="+", default=(), help="collections")
     options = arguments.parse_args()
-    {"photographs": photographs, "maps": maps}[options.row](options.paintings, options.works)
+    {"photographs": photographs, "maps": maps}[options.row](options.paintings, options.works, options.only)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageOps
 
-from benchmarks.likeness import FIVE
+from benchmarks.bench import FIVE
 from benchmarks.props import GROUNDS, WHITE, bar, frame, lettered, mottle, tint, wall
 from pinxit.drawing.contact_sheet import Slide, contact_sheet
 from pinxit.geometry import Box, Outline

@@ -7,6 +7,7 @@ import hmac
 from base64 import b64encode
 from uuid import UUID
 
+from pinxit.deployments.loopback import SANDBOX
 from pinxit.deployments.retrying import RetryWhenBusy
 from pinxit.flows.names import HEATMAPS_KEY, RUN_KEY
 from prefect.server.api import server
@@ -23,9 +24,6 @@ from starlette.types import ASGIApp
 
 from pinxit.errors import BadInput, Failure
 from pinxit.storage.addresses import open_store
-
-# The page gets an origin of its own, from which it can neither use the API nor read the password.
-SANDBOX = {"Content-Security-Policy": "sandbox allow-scripts allow-modals allow-downloads"}
 
 # The UI keeps its password in localStorage, which a link does not carry. So a report's link first gives a page
 # that puts it in a cookie: for that one address and a few seconds, since cookies go to every port of a host.

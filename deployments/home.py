@@ -45,9 +45,8 @@ class Home:
         """The user's, made if need be, and closed to everyone else."""
         home = cls.located()
         try:
-            home.folder.mkdir(
-                0o700, parents=True, exist_ok=True
-            )  # it holds scores, the webhook and the password
+            # It holds scores, the webhook and the password.
+            home.folder.mkdir(0o700, parents=True, exist_ok=True)
             home.folder.chmod(0o700)
             home.users.mkdir(exist_ok=True)
         except OSError as error:

@@ -1,8 +1,11 @@
-"""A guard for a server on 127.0.0.1. Imports no Prefect."""
+"""Guards for a server on 127.0.0.1. Imports no Prefect."""
 
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+# For a report: it gets an origin of its own, from which it can neither use the server nor read the password.
+SANDBOX = {"Content-Security-Policy": "sandbox allow-scripts allow-modals allow-downloads"}
 
 
 class LoopbackOnly:

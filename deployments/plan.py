@@ -32,9 +32,8 @@ class Plan:
         if self.timezone not in available_timezones():
             raise BadInput(f'There is no time zone "{self.timezone}". Write it like Europe/Amsterdam.')
         if self.webhook and not _is_web_address(self.webhook):
-            raise BadInput(
-                "The webhook is not an http:// or https:// address."
-            )  # and a secret, so not repeated
+            # It is a secret, so it is not repeated.
+            raise BadInput("The webhook is not an http:// or https:// address.")
 
 
 def _is_web_address(address: str) -> bool:

@@ -53,9 +53,8 @@ def local_server(port: int) -> Iterator[str]:
             import prefect.flow_engine  # noqa: F401  # while the server does the same
 
             try:
-                httpx.get(
-                    f"{url}/health", timeout=STARTING_SECONDS, trust_env=False, verify=False
-                )  # no TLS to load
+                # No TLS to load.
+                httpx.get(f"{url}/health", timeout=STARTING_SECONDS, trust_env=False, verify=False)
             except httpx.TransportError:
                 raise Failure(f"The Prefect server did not start. See {home.log}.") from None
             with _kept_alive(home, httpx.URL(url).port or 0):

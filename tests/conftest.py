@@ -46,7 +46,7 @@ def toy_method():
 @pytest.fixture(scope="session")
 def demo_paintings(tmp_path_factory):
     """Twelve simulated works a side and three questioned. Shared, so copy it before changing it."""
-    from pinxit.demo.collection import BY_BOTH, BY_MASTER, paint_collection
+    from made_collection import BY_BOTH, BY_MASTER, paint_collection
     from studies import AWKWARD_TITLE, edit_catalogue
 
     folder = tmp_path_factory.mktemp("demo")
@@ -68,7 +68,7 @@ def small_run(demo_paintings, tmp_path_factory):
 @pytest.fixture
 def small_collection(tmp_path):
     """A test's own: three simulated works a side, three questioned, and a study.toml that runs in seconds."""
-    from pinxit.demo.collection import paint_collection
+    from made_collection import paint_collection
     from studies import QUICK_STUDY
 
     folder = tmp_path / "collection"

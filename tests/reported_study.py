@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 from PIL import Image
 
-from pinxit.demo.collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
+from made_collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
 from pinxit.methods.registry import METHODS
 from pinxit.results import Run, as_parquet
 from pinxit.storage.addresses import open_store

@@ -5,8 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from made_collection import ARTIST
 from pinxit import studying
-from pinxit.demo.collection import ARTIST
 
 AWKWARD_TITLE = '<b>Anna</b> & "Maria"'
 

@@ -8,11 +8,11 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
+from made_collection import ARTIST, BY_BOTH, BY_MASTER
 from pinxit import progress
 from pinxit.cli.bars import Bars
 from pinxit.cli.launch import flowing
 from pinxit.cli.main import main
-from pinxit.demo.collection import ARTIST, BY_BOTH, BY_MASTER
 from pinxit.runs.acceptance import accepted_run
 from studies import pinxit, run_study
 

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from made_collection import BY_MASTER
 from pinxit.cache.entries import Cache, Damaged
 from pinxit.cache.stage import running
-from pinxit.demo.collection import BY_MASTER
 from pinxit.errors import BadInput, Failure
 from pinxit.report.page import render_report
 from pinxit.results import Run, open_run, point_to

@@ -9,10 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from pinxit.audit.likeness import Pair, compare, signature
-from pinxit.catalogue.reader import read_catalogue
-from pinxit.demo import gallery
-from pinxit.demo.collection import (
+from made_collection import (
     ARTIST,
     BY_BOTH,
     BY_MASTER,
@@ -21,6 +18,9 @@ from pinxit.demo.collection import (
     WORKSHOPS_PART,
     paint_collection,
 )
+from pinxit.audit.likeness import Pair, compare, signature
+from pinxit.catalogue.reader import read_catalogue
+from pinxit.demo import gallery
 from pinxit.demo.painter import paint
 from pinxit.geometry import Box, tile_grid
 from pinxit.photographs.surround import find_painting

@@ -36,20 +36,20 @@ def test_leaving_works_out_in_closed_form_is_ridge_regression_without_them(shape
         np.testing.assert_allclose([*slope, intercept], [*alone[0][0], *alone[1]], atol=1e-6)
 
 
-def made_example(work, autograph, rng):
+def made_example(work, autograph, rng, *more):
     arrays = {
         "mean": rng.normal(size=2 * WIDTH).astype(np.float32),
         "departures": rng.normal(size=(4, 2 * WIDTH)),
-    }
+    } | {name: rng.normal(size=2 * WIDTH) for name in more}
     contrasts = () if autograph else (f"rival {int(work) % 2}",)
     return Example(PatchSet(np.zeros((0, 4)), np.zeros(0), arrays=arrays), work, autograph, contrasts)
 
 
 def test_nothing_of_a_held_out_work_reaches_its_model_though_folds_are_fitted_together():
     rng, folds = np.random.default_rng(0), [frozenset("0"), frozenset("7")]
-    examples = [made_example(str(number), number < 5, rng) for number in range(10)]
+    examples = [made_example(str(number), number < 5, rng, "retake") for number in range(10)]
     before = DenseProbe().fit_folds(examples, folds)
-    after = DenseProbe().fit_folds([made_example("0", False, rng), *examples[1:]], folds)
+    after = DenseProbe().fit_folds([made_example("0", False, rng, "retake"), *examples[1:]], folds)
     for name in ("whole", "map"):
         np.testing.assert_allclose(after[0][name], before[0][name], atol=1e-6)
         assert abs(after[1][name] - before[1][name]).max() > 1e-3
@@ -66,6 +66,23 @@ def test_whitening_discounts_what_varies_within_pictures():
     whitening = Whitening(np.stack([hand, -hand]), [subject[None]] * 2, np.zeros((0, WIDTH)), shrinkage=1)
     along_hand, along_subject = np.linalg.norm(whitening.points(np.stack([hand, subject])), axis=1)
     assert along_subject < 0.05 * along_hand
+
+
+def test_a_poorer_photograph_moves_a_score_far_less_once_the_probe_has_seen_retakes():
+    """The sides differ in the hand, and also in the direction in which a camera moves a picture."""
+    rng = np.random.default_rng(0)
+    hand, camera = rng.normal(size=(2, 2 * WIDTH)).astype(np.float32)
+    examples = [made_example(str(number), number < 5, rng) for number in range(10)]
+    for example in examples:
+        example.tiles.arrays["mean"] += (hand + camera) * example.autograph
+
+    def leaning():
+        slope = DenseProbe().fit(examples, 0)["whole"][0, :-1]
+        return abs(slope @ camera) / (slope @ hand)
+
+    before = leaning()
+    examples[0].tiles.arrays["retake"] = camera / 2
+    assert before > 0.8 and leaning() < 0.05
 
 
 def test_the_transformer_is_timms():

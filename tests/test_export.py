@@ -6,8 +6,8 @@ import pytest
 from safetensors.numpy import load
 from typer.testing import CliRunner
 
+from made_collection import BY_BOTH, BY_MASTER, BY_WORKSHOP
 from pinxit.cli.main import app
-from pinxit.demo.collection import BY_BOTH, BY_MASTER, BY_WORKSHOP
 from pinxit.errors import BadInput
 from pinxit.scoring import score
 

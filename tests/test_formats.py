@@ -7,11 +7,12 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from pinxit.demo.collection import BY_BOTH, BY_MASTER
+from made_collection import BY_BOTH, BY_MASTER
 from pinxit.report.page import render_report
 from pinxit.results import open_run
 from pinxit.runs import manifest
 from pinxit.runs.acceptance import accept, accepted_run
+from pinxit.runs.changes import since
 from pinxit.runs.pruning import prune
 
 
@@ -53,6 +54,11 @@ def test_a_format_1_run_is_not_described_by_the_present_rules(format_1):
         for each in ("score-based", ">Ratio<", "too plain", "Colour alone", "not the mean")
         if each in page
     ] == []
+
+
+def test_a_run_after_an_upgrade_says_that_the_verdicts_have_another_meaning(format_1, small_run):
+    assert "is from pinxit 0.1" in since(format_1, small_run)[0]
+    assert since(format_1, format_1) == since(small_run, small_run) == []
 
 
 def shape(schema, classes):

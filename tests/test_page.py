@@ -13,7 +13,7 @@ import pytest
 from PIL import Image, ImageOps
 from starlette.testclient import TestClient
 
-from pinxit.demo.collection import BY_BOTH, BY_MASTER
+from made_collection import BY_BOTH, BY_MASTER
 from pinxit.page.access import guarded
 from pinxit.page.checking import Checker
 from pinxit.page.routes import Page

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
+from made_collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
 from pinxit.catalogue.regions import read_regions
-from pinxit.demo.collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
 from pinxit.results import open_run
 from pinxit.storage.addresses import open_store
 from servers import running, wait_for

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from pinxit.demo.collection import BY_MASTER
+from made_collection import BY_MASTER
 from pinxit.drawing.cells import Cells
 from pinxit.geometry import Box, Outline, rescale, tile_grid
 from pinxit.results import IS_REFERENCE, heatmap_key

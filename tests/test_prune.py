@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from made_collection import BY_MASTER
 from pinxit.cache.entries import Cache
 from pinxit.cache.stage import CACHE, running
-from pinxit.demo.collection import BY_MASTER
 from pinxit.errors import BadInput
 from pinxit.experiments.check import check
 from pinxit.results import Run, open_run, point_to

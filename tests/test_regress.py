@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
+from made_collection import BY_BOTH, BY_MASTER, BY_WORKSHOP, WORKSHOP
 from pinxit.cache.stage import in_threads
-from pinxit.demo.collection import BY_BOTH, BY_MASTER, BY_WORKSHOP, WORKSHOP
 from pinxit.errors import BadInput, Failure
 from pinxit.runs.acceptance import accept, accepted_run
 from pinxit.runs.replay import replaying

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from scipy.spatial.distance import pdist
 
-from pinxit.demo.collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
+from made_collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
 from pinxit.errors import BadInput
 from pinxit.evidence import likelihood
 from pinxit.geometry import Box, Outline, rescale

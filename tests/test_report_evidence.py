@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from PIL import Image
 
-from pinxit.demo.collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
+from made_collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
 from pinxit.report.page import render_report
 from pinxit.report.trust import outcome
 from pinxit.results import Run, as_json, as_parquet

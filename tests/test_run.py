@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image, ImageOps
 
-from pinxit.demo.collection import (
+from made_collection import (
     ARTIST,
     BY_BOTH,
     BY_MASTER,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from pinxit.demo.collection import BY_MASTER, BY_WORKSHOP
+from made_collection import BY_MASTER, BY_WORKSHOP
 from pinxit.errors import BadInput
 from pinxit.scoring import score
 from toy_method import Toy

@@ -21,8 +21,8 @@ from pinxit.flows.names import TAG
 from playwright.sync_api import expect
 from typer.testing import CliRunner
 
+from made_collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
 from pinxit.cli.main import app
-from pinxit.demo.collection import ARTIST, BY_BOTH, BY_MASTER, BY_WORKSHOP
 from pinxit.results import open_run
 from pinxit.runs.acceptance import accept
 from pinxit.settings.request import Request

@@ -44,6 +44,13 @@ def test_a_plain_margin_is_cut_to_the_pixel(margins, level):
     assert found(pixels) == (Outline.of(Box(margins[2], margins[0], WIDTH, HEIGHT)), "found")
 
 
+def test_a_liner_within_a_frame_of_many_mouldings_is_cut_off_too():
+    pixels = painting()
+    for depth, colour in [(30, (110, 25, 35)), *[(2, (220, 180, 80)), (2, (30, 22, 10))] * 8]:
+        pixels = cv2.copyMakeBorder(pixels, *[depth] * 4, cv2.BORDER_CONSTANT, value=colour)
+    assert outcome(Image.fromarray(pixels), Outline.of(Box(62, 62, WIDTH, HEIGHT))) == "right"
+
+
 def with_painted_border(pixels):
     inset = np.minimum(np.minimum(X, WIDTH - X), np.minimum(Y, HEIGHT - Y))
     border = inset + 1.5 * mottle(HEIGHT, WIDTH, (15, 15), np.random.default_rng(0)) < 16

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+from made_collection import BY_BOTH, BY_MASTER
 from pinxit.cli.main import app
-from pinxit.demo.collection import BY_BOTH, BY_MASTER
 from pinxit.errors import Failure
 from pinxit.results import as_parquet, open_run
 from pinxit.runs.environment import REQUIREMENTS

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import httpx
 from playwright.sync_api import expect, sync_playwright
 
-from pinxit.demo.collection import ARTIST, paint_collection
+from made_collection import ARTIST, paint_collection
 from servers import program
 
 PINXIT = Path(sys.executable).with_name("pinxit")

@@ -114,9 +114,8 @@ def _confounds(
         together = np.zeros((len(items), SHUFFLES + 1), np.float32)
         for _, values in varying:
             odds = references.log_odds(values)
-            together += odds / np.sqrt(
-                len(varying)
-            )  # clues repeat each other, so their plain sum is too sure
+            # Clues repeat each other, so their plain sum is too sure.
+            together += odds / np.sqrt(len(varying))
             trials.append((references.accuracy(odds), references.share.T @ odds[:, 0]))
         trials.append((references.accuracy(together), references.share.T @ together[:, 0]))
 

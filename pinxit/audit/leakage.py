@@ -58,9 +58,8 @@ def leakage_groups(entries: Sequence[Entry], pairs: Pairs) -> dict[str, LeakageG
     reference_works = {entry.work for entry in references}
     autograph = {entry.work for entry in references if entry.role == "autograph"}
     designs, work_of = _linked(references, pairs), {entry.file: entry.work for entry in entries}
-    shown: dict[str, dict[str, bool]] = defaultdict(
-        dict
-    )  # by work: each that it is like, and whether it is that
+    # By work: each that it is like, and whether it is that.
+    shown: dict[str, dict[str, bool]] = defaultdict(dict)
     for files, pair in pairs.items():
         for one, other in (files, files[::-1]):
             if one in work_of and work_of.get(other) in reference_works:

@@ -113,9 +113,8 @@ def parse(wording: str) -> Attribution:
     years = tuple(int(year) for year in re.findall(r"\b\d{4}\b", text))
     text = re.sub(r"\((\?)\)", r" \1", text)
     text = re.sub(r"[(\[]([^()\[\]]*)[)\]]", lambda match: f" {_unbracketed(match[1], aliases)} ", text)
-    text = re.sub(
-        rf"(?<=\w) (?={NATIONALITY.pattern}, (?:ca?\. )?\d)", ", ", folded(text)
-    )  # `Titian Italian, 1488`
+    # As in `Titian Italian, 1488`.
+    text = re.sub(rf"(?<=\w) (?={NATIONALITY.pattern}, (?:ca?\. )?\d)", ", ", folded(text))
     text = YEAR.sub(" ", text)
     called = re.search(rf"(?<=\w)[ ,]+{CALLED.pattern}\.? ([^,;|]+)", text)
     if called and not QUALIFIER.search(plain(called[1])):

@@ -10,16 +10,8 @@ from pinxit.errors import BadInput
 from pinxit.wording.names import quoted
 
 SET_ASIDE = "#"  # begins the name of a column that is not to be looked at
-NO_SLIPS = {
-    "user",
-    "data",
-    "word",
-    "worth",
-    "right",
-    "lift",
-    "rule",
-    "unity",
-}  # though a letter from a column's name
+# Words that are no slips, though each is a letter from a column's name.
+NO_SLIPS = {"user", "data", "word", "worth", "right", "lift", "rule", "unity"}
 
 
 def _plain(name: str) -> str:

@@ -46,9 +46,8 @@ class RegionsSheet:
     files: Files
     data: bytes | None  # as stored; None if there is no sheet
     name: str = REGIONS_CSV
-    records: list[tuple[list[str], str]] = field(
-        init=False
-    )  # each one's cells, and its text without the line end
+    # Each one's cells, and its text without the line end.
+    records: list[tuple[list[str], str]] = field(init=False)
 
     def __post_init__(self) -> None:
         data, self.delimiter, self.line_end = self.data or b"", ",", "\n"

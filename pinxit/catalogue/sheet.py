@@ -28,9 +28,8 @@ MAX_SHEET_BYTES = 200_000_000  # for a workbook, unpacked
 MAX_CELLS = 20_000_000
 HEADER_WITHIN = 30  # rows: titles and notes may stand above it
 
-Cell = (
-    str | float | date
-)  # a workbook's numbers and dates stay so, since they are not ambiguous as "1.234" is
+# A workbook's numbers and dates stay so, since they are not ambiguous as "1.234" is.
+Cell = str | float | date
 Grid = list[list[Cell]]
 T = TypeVar("T")
 

@@ -14,14 +14,8 @@ from pinxit.drawing.maps import smooth_map
 from pinxit.drawing.marks import gutters, hatched, most_numbers, number, outline, placed, resized
 from pinxit.geometry import Box, Boxes, Outline
 
-HUES = (
-    "#0072b2",
-    "#e69f00",
-    "#009e73",
-    "#cc79a7",
-    "#d55e00",
-    "#56b4e9",
-)  # Okabe and Ito's, for the colour-blind
+# Okabe and Ito's, for the colour-blind.
+HUES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")
 LONGEST, LETTERING = 720, Font(18)
 OPACITY = 0.55
 CLEAR_LEAD = (

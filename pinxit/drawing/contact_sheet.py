@@ -80,9 +80,8 @@ def _label(picture: Image.Image, labels: Sequence[tuple[Box, str]], font: Font) 
         label = shorten(label, font, picture.width - tall / 2)
         wide = font.width(label) + tall / 2
         x = max(0, min(box.left, picture.width - wide))
-        y = (
-            box.top - tall if box.height < 4 * tall and box.top >= tall else box.top
-        )  # it would hide a small box
+        # Lettering would hide a small box.
+        y = box.top - tall if box.height < 4 * tall and box.top >= tall else box.top
         while any(x < end and start < x + wide and abs(y - other) < tall for start, end, other in taken):
             y += tall
         taken.append((x, x + wide, y))

@@ -55,9 +55,8 @@ class Comparison:
         if verdict != "resembles":
             return decide(ratios, self.contrasts, HOLDING) == verdict
         painters = [ratios[name] for name, each in self.contrasts.items() if not each.in_circle]
-        return (
-            min(painters) >= HOLDING and min(ratios.values()) > 1 / THRESHOLD
-        )  # the circle may gain a little
+        # The circle may gain a little.
+        return min(painters) >= HOLDING and min(ratios.values()) > 1 / THRESHOLD
 
 
 class CalibrationSet:

@@ -50,9 +50,8 @@ class Judgement:
     strongest: Contrast | None = None  # that contrast
     rival: str = ""  # the one in it whose works this is most like
     tested: tuple[Contrast, ...] = ()
-    standing: dict[str, int] = field(
-        default_factory=dict
-    )  # how many works of each side score lower, and of how many
+    # How many works of each side score lower, and of how many.
+    standing: dict[str, int] = field(default_factory=dict)
     survival: tuple[Survival, ...] = ()
 
     def withheld(self, *reasons: Reason) -> "Judgement":

@@ -9,11 +9,8 @@ from pinxit.methods.method import Picture
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 OCTAVES = 4
 SAMPLES = 20_000
-COLOUR_BINS = (
-    (-1, 25, 50, 75, 101),
-    (-200, -8, 0, 8, 20, 200),
-    (-200, -8, 4, 16, 30, 200),
-)  # edges of L, a and b
+# Edges of L, a and b.
+COLOUR_BINS = ((-1, 25, 50, 75, 101), (-200, -8, 0, 8, 20, 200), (-200, -8, 4, 16, 30, 200))
 
 
 def describe(picture: Picture) -> NDArray[np.float32]:

@@ -1,21 +1,14 @@
-"""The page's templates, in which users' text stays text."""
+"""The page's templates."""
 
 from pathlib import PurePosixPath
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
 from pinxit.wording.findings import kinds
-from pinxit.wording.names import counted
+from pinxit.wording.sentences import page_templates
 
-_templates = Environment(
-    loader=PackageLoader(__package__),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.globals |= {"counted": counted, "kinds": kinds}
+_templates = page_templates(__package__)
+_templates.globals["kinds"] = kinds
 _templates.filters["stem"] = lambda file: PurePosixPath(file).stem
 
 

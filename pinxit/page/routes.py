@@ -15,6 +15,7 @@ from starlette.routing import Route
 
 from pinxit.catalogue.rewriting import REGIONS_CSV, RegionsSheet, Shape
 from pinxit.catalogue.spelling import tidy
+from pinxit.deployments.loopback import SANDBOX
 from pinxit.errors import BadInput, Failure
 from pinxit.geometry import Outline
 from pinxit.page import pictures
@@ -28,8 +29,6 @@ from pinxit.storage.pointers import RUN_ID, read_pointer
 
 # A picture's address holds its version.
 LASTING = {"Cache-Control": "private, max-age=86400, immutable"}
-# The report gets an origin of its own, from which it cannot use the page.
-SANDBOX = {"Content-Security-Policy": "sandbox allow-scripts allow-modals allow-downloads"}
 
 
 class _SentShape(BaseModel):
@@ -168,9 +167,8 @@ class Page:
 
     def _state(self) -> dict[str, Any]:
         overview, latest = self.checker.overview, None
-        is_checking = (
-            overview.is_checking
-        )  # read first: what is shown may be newer than this, but never older
+        # Read first: what is shown may be newer than this, but never older.
+        is_checking = overview.is_checking
         if not is_checking and not (self.run and self.run.is_running):
             with suppress(BadInput, Failure):  # the check has met the same
                 latest = read_pointer(self.results)

@@ -19,16 +19,8 @@ SPACES = {
 RGB = (3, b"RGB ")
 ADOBE_RGB = imagecodecs.cms_profile("adobergb")
 SRGB_GAMMA = 2.2
-SRGB_CHROMATICITIES = (
-    0.3127,
-    0.329,
-    0.64,
-    0.33,
-    0.3,
-    0.6,
-    0.15,
-    0.06,
-)  # x and y of white, red, green and blue
+# The x and y of white, red, green and blue.
+SRGB_CHROMATICITIES = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
 
 
 def stated_profile(gamma: float, chromaticities: Sequence[float], is_grey: bool) -> bytes | None:

@@ -14,9 +14,8 @@ COLUMNS = 160
 STEEPEST = 0.27  # slope
 DEEPEST = 0.5  # of the height: the painting must cover the middle of the photograph
 SHORTEST, SHORTEST_PIECE = 24, 5  # columns
-OFFSETS = np.array(
-    [0.5, 1.5, 2.5, 3.5, 4.5, 6.5, 9.5, 14.5], np.float32
-)  # of the rows sampled on each side of a line
+# Of the rows sampled on each side of a line.
+OFFSETS = np.array([0.5, 1.5, 2.5, 3.5, 4.5, 6.5, 9.5, 14.5], np.float32)
 NOWHERE = 1e4
 FAR_ROWS = 4  # more of them, spread from the line to the photograph's border
 

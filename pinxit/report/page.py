@@ -5,8 +5,6 @@ from collections import Counter
 from hashlib import sha256
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from pinxit.catalogue.entries import Entry
 from pinxit.drawing import colours
 from pinxit.evidence import calibration, likelihood, novelty, parts, rivals
@@ -20,27 +18,19 @@ from pinxit.report.verdicts import LARGE_CARDS, by_work, cards
 from pinxit.results import Run
 from pinxit.runs.summary import ratio_figure
 from pinxit.wording.caveat import CAVEAT
-from pinxit.wording.names import counted, listed
+from pinxit.wording.sentences import page_templates
 
 EXAMPLES = 4  # reference works whose maps are shown, when no other work has any
 
-_templates = Environment(
-    loader=PackageLoader(__package__),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_templates = page_templates(__package__)
 _templates.globals |= {
     "CAVEAT": CAVEAT,
     "LARGE_CARDS": LARGE_CARDS,
     "MIDPOINT": MIDPOINT,
     "WHOLE": WHOLE,
     "colours": colours,
-    "counted": counted,
     "guessing": guessing,
     "heading": cautions.heading,
-    "listed": listed,
     "outcome": trust.outcome,
     **{each.__name__.rpartition(".")[2]: each for each in (calibration, likelihood, novelty, parts, rivals)},
 }

@@ -8,10 +8,8 @@ from pinxit.results import Run
 from pinxit.runs.environment import REQUIREMENTS
 from pinxit.runs.manifest import Manifest
 
-SCORES_THE_WHOLE = {
-    "resnet-svm": 1,
-    "dense-probe": 2,
-}  # the format since which its score is no mean of patches
+# The format since which its score is no mean of patches.
+SCORES_THE_WHOLE = {"resnet-svm": 1, "dense-probe": 2}
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import polars as pl
 from pinxit.catalogue.entries import Entry, titled
 from pinxit.results import Run
 from pinxit.runs.manifest import Change, Manifest, Move
+from pinxit.runs.migrations import FORMAT
 from pinxit.settings.study import Study
 from pinxit.stages.audit import AuditedCollection
 
@@ -21,7 +22,8 @@ def input_changes(before: Manifest, study: Study, now: AuditedCollection | Manif
     """Each photograph that was added, removed, replaced or catalogued anew, and each setting that differs."""
     old, new = ({entry.file: entry for entry in each.catalogue.entries} for each in (before, now))
     titles = {entry.file: entry.title for each in (before, now) for entry in titled(each.catalogue.entries)}
-    changes = [Change("removed", file, titles[file]) for file in old if file not in new]
+    changes = [Change("upgraded")] if before.format < getattr(now, "format", FORMAT) else []
+    changes += [Change("removed", file, titles[file]) for file in old if file not in new]
     for file, entry in new.items():
         if file not in old:
             changes.append(Change("added", file, titles[file], {"role": entry.role}))

@@ -48,9 +48,8 @@ def read_study_file(collection: str) -> dict[str, Any]:
     if len(data) > MAX_STUDY_BYTES:
         raise BadInput(f"{name} is over {MAX_STUDY_BYTES:,} bytes, too long to be a study's settings.")
     try:
-        table = tomllib.loads(
-            decode_text(data, name).replace("\N{NO-BREAK SPACE}", " ")
-        )  # as pasted from a page
+        # Text that is pasted from a page may have no-break spaces.
+        table = tomllib.loads(decode_text(data, name).replace("\N{NO-BREAK SPACE}", " "))
     except tomllib.TOMLDecodeError as error:
         raise BadInput(
             f'{name}: {error}. Put text in "straight quotes", and write decimals with a point and paths with /.'

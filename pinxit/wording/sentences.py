@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from pinxit.wording.names import counted, listed, quoted
 
@@ -27,3 +27,13 @@ def _compiled(template: str) -> Template:
 def worded(template: str, /, **facts: Any) -> str:
     """A template, filled in. Its line breaks are spaces."""
     return _compiled(template).render(facts).strip()
+
+
+def page_templates(package: str, folder: str = "templates") -> Environment:
+    """A package's HTML templates, in which users' text stays text."""
+    loader = PackageLoader(package, folder)
+    pages = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    pages.globals |= {"counted": counted, "listed": listed}
+    return pages

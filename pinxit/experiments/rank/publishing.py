@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 import polars as pl
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pinxit.drawing.closest import HUES, closest_map
 from pinxit.experiments.rank.probes import MISSED_AS_NOVEL, MISSED_BY_PROBES
@@ -16,6 +15,7 @@ from pinxit.stages.ingest import read_preview
 from pinxit.stages.tile import TiledCollection
 from pinxit.storage.addresses import open_store
 from pinxit.storage.store import concurrently
+from pinxit.wording.sentences import page_templates
 
 RANKS, PAGE = "ranks", "report.html"
 MOST_MAPS = 60
@@ -60,16 +60,17 @@ def _page(ranking: Ranking, tiled: TiledCollection) -> str:
             uris.append(f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}")
         return ranked.entry.file, uris
 
-    templates = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    return templates.get_template("page.html").render(
-        ranking=ranking,
-        maps=dict(concurrently(pictures, [each for each in ranking.ranked if each.cells][:MOST_MAPS])),
-        sizes={file: tile.view.size for file, tile in tiled.tiles.items()},
-        coverage=f"{1 - MISSED_BY_PROBES - MISSED_AS_NOVEL:.0%}",
-        hues=HUES,
-        caveat=CAVEAT,
-        id=tiled.audited.ledger.id,
-        style=files("pinxit.report").joinpath("assets", "page.css").read_text("utf-8"),
+    return (
+        page_templates(__package__, ".")
+        .get_template("page.html")
+        .render(
+            ranking=ranking,
+            maps=dict(concurrently(pictures, [each for each in ranking.ranked if each.cells][:MOST_MAPS])),
+            sizes={file: tile.view.size for file, tile in tiled.tiles.items()},
+            coverage=f"{1 - MISSED_BY_PROBES - MISSED_AS_NOVEL:.0%}",
+            hues=HUES,
+            caveat=CAVEAT,
+            id=tiled.audited.ledger.id,
+            style=files("pinxit.report").joinpath("assets", "page.css").read_text("utf-8"),
+        )
     )

@@ -24,9 +24,8 @@ PX_PER_CM = (25, 20, 16, 12.5, 10, 8, 6.4, 5, 4, 1)
 SIDES = (1600, 1280, 1024, 800, 640, 512, 400, 320, 256, 200, 160, 128)
 FULL_TILE_SIDE = 1024  # the smallest common size at which the largest tile still fits a long picture
 SMALLEST_TILE, LARGEST_TILE = 100, 650
-WIDER = np.geomspace(
-    1, 32, 200
-)  # the strides tried for the side with more tiles, as multiples of the other's
+# The strides tried for the side with more tiles, as multiples of the other's.
+WIDER = np.geomspace(1, 32, 200)
 
 
 @dataclass(frozen=True)

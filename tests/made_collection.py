@@ -1,4 +1,4 @@
-"""A simulated collection of any size by two hands, a master and his workshop, for trying the product out."""
+"""A simulated collection of any size by two hands, a master and his workshop."""
 
 from pathlib import Path
 
