@@ -96,6 +96,26 @@ def frame(pixels: np.ndarray, rng: Generator) -> np.ndarray:
     return framed.clip(0, 255)
 
 
+def round_frame(pixels: np.ndarray, rng: Generator) -> np.ndarray:
+    """The oval that fits the picture, in a frame of even width, on a wall."""
+    height, width = pixels.shape[:2]
+    depth, room = (
+        round(np.sqrt(height * width) * rng.uniform(*each)) for each in ((0.05, 0.16), (0.02, 0.2))
+    )
+    reach, finish, light = depth + room, tint(FINISHES, rng, 0.12), np.ones(4, np.float32)
+    hung = cv2.copyMakeBorder(pixels, *[reach] * 4, cv2.BORDER_REPLICATE)
+    y, x = (2 * (np.arange(-reach, side + reach) + 0.5) / side - 1 for side in (height, width))
+    y = y[:, None]
+    away = cv2.distanceTransform((np.hypot(x, y) > 1).view(np.uint8), cv2.DIST_L2, 0).astype(int)
+    widths = np.maximum(np.rint(depth * rng.dirichlet(np.full(rng.integers(1, 5), 2))).astype(int), 2)
+    profile = np.concatenate(
+        [_moulding(w, 1500, finish * rng.uniform(0.6, 1.2), light, rng)[0] for w in widths]
+    )
+    along = ((np.arctan2(y, x) / np.pi + 1) * 749).astype(int)
+    hung[away > 0] = profile[(away - 1).clip(0, len(profile) - 1), along][away > 0]
+    return np.where(away[..., None] > len(profile), wall(*away.shape, rng), hung).clip(0, 255)
+
+
 def _rebate_shadow(height: int, width: int, rng: Generator) -> np.ndarray:
     """The light (height, width, 1) that reaches the paint past the frame's lip."""
     light = np.ones((height, width, 1), np.float32)

@@ -16,7 +16,7 @@ from numpy.random import Generator
 from PIL import Image, ImageOps
 
 from benchmarks.bench import FIVE
-from benchmarks.props import GROUNDS, WHITE, bar, frame, lettered, mottle, tint, wall
+from benchmarks.props import GROUNDS, WHITE, bar, frame, lettered, mottle, round_frame, tint, wall
 from pinxit.drawing.contact_sheet import Slide, contact_sheet
 from pinxit.geometry import Box, Outline
 from pinxit.photographs.straighten import FROM_CENTRES
@@ -165,7 +165,7 @@ def on_wall(path: Path) -> Slide:
 
 def main(paintings: Path, sheet: Path) -> None:
     sheet.write_bytes(contact_sheet([on_wall(path) for path in sorted(paintings.glob("walls/images/*"))]))
-    tallies = {kind: Counter[str]() for kind in ("clean", "framed", "barred", "snapped")}
+    tallies = {kind: Counter[str]() for kind in ("clean", "framed", "barred", "snapped", "round")}
     rng, seconds = np.random.default_rng(1), 0.0
     for path in sorted(path for name in FIVE for path in (paintings / name).glob("images/*")):
         image = Image.open(path).convert("RGB")
@@ -181,6 +181,8 @@ def main(paintings: Path, sheet: Path) -> None:
             altered, corners = surround(image, rng)
             altered.save(file := io.BytesIO(), "JPEG", quality=90)
             tallies[surround.__name__][outcome(Image.open(file), corners)] += 1
+        hung = _image(round_frame(np.asarray(image, np.float32), rng))
+        tallies["round"][find_painting(np.asarray(hung), hung.size)[1] or "missed"] += 1
     for kind, tally in tallies.items():
         shares = ", ".join(
             f"{name} {count} ({count / tally.total():.1%})" for name, count in tally.most_common()

@@ -108,6 +108,13 @@ def test_a_linear_colour_cast_is_undone_and_a_blank_passage_is_plain():
     assert plain[:5, :5].all() and plain[8:].mean() < 0.1
 
 
+def test_a_sliver_of_frame_reaches_no_network():
+    clean = paint(1, "master", (300, 200))
+    edged = np.pad(clean[3:-3, 5:-5], ((3, 3), (5, 5), (0, 0)), constant_values=255)
+    first, second = (stretched(Picture(each, np.ones((200, 300), bool))) for each in (clean, edged))
+    assert first.shape == clean.shape and (first == second).all()
+
+
 def test_patches_keep_the_pictures_shape_and_excluded_pixels_reach_none():
     pixels, mask = paint(1, "master", (384, 170)), np.ones((170, 384), bool)
     mask[:40, :60] = False

@@ -204,3 +204,10 @@ def test_every_bridgewater_copy_is_a_copy_and_none_the_same_work(paintings):
 @pytest.mark.parametrize("collection", FIVE)
 def test_no_two_paintings_of_a_collection_are_joined(paintings, collection):
     assert all(pair.likeness != "same-work" for pair in search(signatures(paintings / collection)).values())
+
+
+@pytest.mark.paintings
+def test_a_freehand_replica_has_its_originals_design(paintings):
+    every = signatures(paintings / "cezanne")
+    assert compare(every["cezanne-10"], every["replica-34"]).likeness == "same-composition"
+    assert compare(every["cezanne-10"], every["replica-15"]) is None

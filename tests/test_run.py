@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image, ImageOps
 
+from benchmarks.props import round_frame
 from made_collection import (
     ARTIST,
     BY_BOTH,
@@ -282,6 +283,15 @@ def test_a_work_of_another_period_gets_no_verdict_either_way(again):
         "consistent",
         "inconclusive",
     ]
+
+
+def test_a_photograph_whose_edge_is_unsure_takes_no_verdict_from_a_clean_one(again):
+    folder, run = again
+    hung = round_frame(np.asarray(Image.open(folder / BY_MASTER), np.float32), np.random.default_rng(1))
+    Image.fromarray(hung.astype(np.uint8)).save(folder / "round.png")
+    second = run()
+    assert "Give it a crop" in row(second, "round.png")["note"] and not second.record.details
+    assert row(second, BY_MASTER)["verdict"] == "consistent"
 
 
 def test_a_close_up_is_a_region_of_its_whole(again):

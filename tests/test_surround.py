@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from benchmarks.props import mottle
+from benchmarks.props import mottle, round_frame
 from benchmarks.surrounds import barred, framed, outcome, snapped
 from pinxit.geometry import Box, Outline
 from pinxit.photographs.surround import find_painting
@@ -49,6 +49,14 @@ def test_a_liner_within_a_frame_of_many_mouldings_is_cut_off_too():
     for depth, colour in [(30, (110, 25, 35)), *[(2, (220, 180, 80)), (2, (30, 22, 10))] * 8]:
         pixels = cv2.copyMakeBorder(pixels, *[depth] * 4, cv2.BORDER_CONSTANT, value=colour)
     assert outcome(Image.fromarray(pixels), Outline.of(Box(62, 62, WIDTH, HEIGHT))) == "right"
+
+
+def test_a_round_frame_is_unsure_and_a_bare_tondo_is_not():
+    for seed in range(3):
+        hung = round_frame(painting(seed).astype(np.float32), np.random.default_rng(seed))
+        assert found(hung.astype(np.uint8))[1] == "unsure"
+    bare = np.where((np.hypot(X / 112 - 1, Y / 130 - 1) > 0.97)[..., None], np.uint8(255), painting())
+    assert found(bare)[1] != "unsure"
 
 
 def with_painted_border(pixels):

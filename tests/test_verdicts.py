@@ -132,6 +132,10 @@ def test_consistent_needs_the_circle_beaten_too_and_names_what_was_compared():
 def test_copies_that_cannot_be_ruled_out_leave_a_work_resembling(copies):
     judgement = Made(rivals={TITIAN: LOW, COPY: copies}).judge(0.85)
     assert (judgement.verdict, judgement.rival) == ("resembles", "copy") and judgement.ratio < THRESHOLD
+    assert (
+        "Against the other painters alone, it is about 2"
+        in Made(rivals={TITIAN: LOW, COPY: copies}).says(0.85).strength
+    )
 
 
 def test_a_work_that_beats_other_painters_but_is_like_the_copies_is_inconsistent():

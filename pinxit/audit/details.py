@@ -23,12 +23,18 @@ def region_name(close_up: str) -> str:
 
 
 def find_details(entries: Sequence[Entry], pairs: Pairs, corners: Mapping[str, Outline]) -> dict[str, Detail]:
-    """By the close-up's file. `corners` are those of the painting in each photograph. Its own work comes first."""
+    """By the close-up's file. Its own work comes first.
+
+    `corners` are those of the painting in each photograph where they are sure: no other can be a whole.
+    """
     work = {entry.file: entry.work for entry in entries}
     placed = [
         (files[pair.close_up], files[1 - pair.close_up], pair.corners)
         for files, pair in pairs.items()
-        if pair.close_up is not None and pair.corners and work.keys() >= set(files)
+        if pair.close_up is not None
+        and pair.corners
+        and work.keys() >= set(files)
+        and files[1 - pair.close_up] in corners
     ]
     close_ups, details = {close_up for close_up, _, _ in placed}, {}
     for close_up, whole, shares in sorted(

@@ -25,6 +25,8 @@ LAYOUT_SIDE = 20
 # Each lies within a gap that `python -m benchmarks.likeness` reports.
 SAME_DESIGN = 0.37
 SAME_SURFACE = 0.34
+# A copy whose lines all stray a little fails that test of design, but shares many keypoints and its layout.
+FREEHAND_SHARED, FREEHAND_LAYOUT = 26, 0.5
 MAY_MATCH = 18  # shared keypoints
 CLOSE_UP = 0.6  # the most of the whole's area that one shows; reproductions are trimmed by less
 OVERHANG = 0.2  # the most of a close-up's area that may lie beyond the whole, which may be trimmed
@@ -107,7 +109,11 @@ def compare(a: Signature, b: Signature) -> Pair | None:
         for which, homography in enumerate((found.homography, np.linalg.inv(found.homography))):
             if corners := _close_up_corners(sizes[which], homography, sizes[1 - which]):
                 return Pair(found.likeness, which, corners)
-    return Pair(found.likeness) if found.likeness else None
+    if found.likeness:
+        return Pair(found.likeness)
+    ours, theirs = sketch(a), sketch(b)
+    shared, layout = most_shared(ours.keypoints, theirs.keypoints), (ours.layouts @ theirs.layouts[0]).max()
+    return Pair("same-composition") if shared >= FREEHAND_SHARED and layout >= FREEHAND_LAYOUT else None
 
 
 def agreement(a: Signature, b: Signature) -> Agreement:

@@ -39,4 +39,5 @@ def main() -> None:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1)
     finally:
-        gc.freeze()  # or it takes half a second more to collect what is about to be dropped
+        if "triton" not in sys.modules:  # which would list what it takes for leaks
+            gc.freeze()  # or it takes half a second more to collect what is about to be dropped

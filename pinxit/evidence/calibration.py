@@ -50,13 +50,16 @@ class Comparison:
         """From the threshold alone, before any guard."""
         return decide(ratios, self.contrasts, THRESHOLD)
 
+    def over_painters(self, ratios: Mapping[str, float]) -> float:
+        """The least of the ratios against other painters, which must have been tested."""
+        return min(ratios[name] for name, each in self.contrasts.items() if not each.in_circle)
+
     def holds(self, verdict: Verdict, ratios: Mapping[str, float]) -> bool:
         """Whether an altered photograph, with these ratios, bears a verdict out."""
         if verdict != "resembles":
             return decide(ratios, self.contrasts, HOLDING) == verdict
-        painters = [ratios[name] for name, each in self.contrasts.items() if not each.in_circle]
         # The circle may gain a little.
-        return min(painters) >= HOLDING and min(ratios.values()) > 1 / THRESHOLD
+        return self.over_painters(ratios) >= HOLDING and min(ratios.values()) > 1 / THRESHOLD
 
 
 class CalibrationSet:
@@ -149,6 +152,7 @@ class CalibrationSet:
         if not ratios or not overall or (confounds and verdict == "inconclusive"):
             return judgement.withheld(*confounds.values() or [Reason("chance")])
         strongest = min(ratios, key=ratios.__getitem__)
+        is_held_back = verdict == "resembles" and comparison.contrasts[strongest].in_circle
         reasons = [] if verdict == "inconsistent" else [*confounds.values()]
         if verdict == "inconclusive":
             reasons.append(_shortfall(comparison, comparison.sides[strongest], ratios[strongest] >= 1))
@@ -159,6 +163,7 @@ class CalibrationSet:
             ratio=ratios[strongest],
             strongest=comparison.contrasts[strongest],
             rival=self._closest_rival(predictions, self.references.against[strongest] & present),
+            over_painters=comparison.over_painters(ratios) if is_held_back else None,
             tested=tuple(comparison.contrasts[name] for name in comparison.sides),
             standing=_standing(overall, predictions.output(ALL, region)) if comparison.is_sound else {},
             survival=tuple(_survival(comparison, verdict, predictions, region)),
@@ -183,7 +188,9 @@ class CalibrationSet:
             WEAKLY if judgement.verdict == "inconclusive" else 1,
         )
         if is_unlike(predictions.arrays["descriptor"], references.descriptors, among, present, allowance):
-            yield Reason("unlike", {"side": "reference" if region else "autograph" if ours else "rival’s"})
+            yield Reason(
+                "unlike", {"side": "reference" if region else "autograph" if ours else "closest rival’s"}
+            )
         if ours:
             if query.is_copy:
                 yield Reason("copy")

@@ -49,6 +49,7 @@ class Judgement:
     ratio: float | None = None  # for the artist, in the contrast that is least favourable to him
     strongest: Contrast | None = None  # that contrast
     rival: str = ""  # the one in it whose works this is most like
+    over_painters: float | None = None  # the ratio by which it `resembles`, where the circle's is lower
     tested: tuple[Contrast, ...] = ()
     # How many works of each side score lower, and of how many.
     standing: dict[str, int] = field(default_factory=dict)
@@ -59,8 +60,9 @@ class Judgement:
         if not reasons:
             return self
         survival = tuple(replace(each, ratio=None) for each in self.survival)
+        reasons += tuple(each for each in self.reasons if each.kind != "weak")  # which speaks of the ratio
         return replace(
-            self, verdict="inconclusive", ratio=None, reasons=reasons + self.reasons, survival=survival
+            self, verdict="inconclusive", ratio=None, over_painters=None, reasons=reasons, survival=survival
         )
 
 

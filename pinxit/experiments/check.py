@@ -70,11 +70,11 @@ def look_over(ingested: IngestedCollection) -> Checked:
 
 def _contact_sheets(audited: AuditedCollection, tiled_by_method: list[TiledCollection]) -> list[str]:
     results, cache = open_store(audited.study.out), audited.ledger.cache
-    sheets = []
+    sheets, entries = [], sorted(audited.entries, key=lambda entry: entry.role != "questioned")
     for page, start in enumerate(range(0, len(audited.entries), SLIDES_A_SHEET), 1):
         slides = concurrently(
             lambda entry: _slide(entry, audited, tiled_by_method, cache),
-            audited.entries[start : start + SLIDES_A_SHEET],
+            entries[start : start + SLIDES_A_SHEET],
         )
         sheets.append(f"{SHEETS}/contact-sheet-{page}.jpg")
         results.write(sheets[-1], contact_sheet(slides))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from pinxit.geometry import Box, Outline, Size, homography
 from pinxit.photographs.edges import Edges, find_edges
+from pinxit.photographs.rings import has_round_frame
 from pinxit.photographs.side_features import Features, crossings, side_features
 from pinxit.photographs.straighten import straighten
 from pinxit.photographs.surround_weights import WEIGHTS
@@ -47,6 +48,8 @@ def _search(rgb: NDArray[np.uint8], size: Size) -> tuple[Outline, Surround]:
     whole, small = Outline.of(Box(0, 0, *size)), reduced(rgb)
     if min(small.shape[:2]) < LEAST_SIDE:
         return whole, ""
+    if has_round_frame(small):
+        return whole, "unsure"
     sides = find_sides(small)
     scores = choice_scores([side_features(sides, turn) for turn in range(4)], WEIGHTS)
     best = tuple(map(int, np.unravel_index(scores.argmax(), scores.shape)))

@@ -132,7 +132,7 @@ def assess(
 
 def _torn(queries: Iterable[Query]) -> set[str]:
     """The works whose photographs fall on opposite sides."""
-    sides = {(query.work, query.predictions.score() >= MIDPOINT) for query in queries}
+    sides = {(query.work, query.predictions.score() >= MIDPOINT) for query in queries if not query.misfit}
     return {work for work, side in sides if (work, not side) in sides}
 
 
@@ -200,7 +200,12 @@ def _doubts(
         findings.append(Finding("pivotal-reference", (entry.file, *_files(tiled, works)), facts))
     if entry.role == "questioned" and doubtful:
         without = verdict_without(calibration, query, splits, doubtful)
-        facts = {"method": method, "verdict": without, "same": without == judgement.verdict}
+        facts = {
+            "method": method,
+            "verdict": without,
+            "same": without == judgement.verdict,
+            "works": sorted(doubtful),
+        }
         findings.append(Finding("without-doubtful", (entry.file,), facts))
     return findings
 

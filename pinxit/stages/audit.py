@@ -83,7 +83,8 @@ def audit(
 ) -> AuditedCollection:
     """Everything that weakens a verdict and needs no training to see."""
     catalogue, photographs = ingested.catalogue, ingested.photographs
-    close_ups = find_details(entries, pairs, {file: each.corners for file, each in photographs.items()})
+    corners = {file: each.corners for file, each in photographs.items() if each.surround != "unsure"}
+    close_ups = find_details(entries, pairs, corners)
     details = placed_on_own_work(entries, close_ups)
     entries, groups = with_details(entries, details), leakage_groups(entries, pairs)
     wholes = [entry for entry in entries if entry.is_reference and entry.file not in details]

@@ -76,7 +76,7 @@ def read_model(store: Store, model: str) -> Model:
 def read_models(store: Store, models: Collection[str]) -> Iterator[Model]:
     """In order. Other threads fetch ahead, unless all are remembered: starting those takes longer than predicting."""
     is_remembered = all(hashkey(store, model_file(model)) in _remembered for model in models)
-    return (map if is_remembered else prefetch)(partial(read_model, store), models)  # type: ignore[operator]
+    return (map if is_remembered else prefetch)(partial(read_model, store), models)
 
 
 @dataclass(frozen=True, eq=False)

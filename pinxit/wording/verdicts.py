@@ -89,6 +89,8 @@ def grounds(
             support=support,
             untested=untested,
         )
+    if judgement.over_painters:
+        strength += " " + worded(words["over_painters"], times=about(judgement.over_painters), artist=artist)
     remarks = [
         worded(words["standing"], **judgement.standing) if judgement.standing else "",
         remark,

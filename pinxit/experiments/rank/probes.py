@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pinxit.evidence.novelty import residuals
 from pinxit.methods.dense_probe.method import MAP_RIDGE, VIEWS, DenseProbe
+from pinxit.methods.dense_probe.probe import Space
 from pinxit.methods.dense_probe.views import WIDTH
 from pinxit.training.examples import PatchSet
 
@@ -68,7 +69,7 @@ class PainterProbes:
             *(held[start :: method.fold_batches] for start in range(min(method.fold_batches, len(held)))),
         ]
         self._batches = [*batches, *([fold] for fold in range(held.stop, len(self.folds)))]
-        photographs, self._spaces = [work.photographs for work in works], {}
+        photographs, self._spaces = [work.photographs for work in works], dict[int, Space]()
         for batch in self._batches:
             seen = ~np.any([self.folds[fold] for fold in batch], axis=0)
             self._spaces |= dict.fromkeys(batch, method.whitened(photographs, np.asarray(seen)))

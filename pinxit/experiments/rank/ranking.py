@@ -116,7 +116,9 @@ def rank_painters(tiled: TiledCollection) -> Ranking:
     }
 
     if safe := [name for name, limit in zip(painters, probes.most_shortfall, strict=True) if limit == np.inf]:
-        cautions.append(f"Ruled out only with all the others, having so few works: {listed(safe, most=20)}.")
+        cautions.append(
+            f"With so few works, these cannot be ruled out in favour of another: {listed(safe, most=20)}."
+        )
     judge = _Judge(tiled, painters, works, probes, probes.for_cells(), folds, misfits)
     confusion = np.zeros((len(painters),) * 2, np.int64)
     np.add.at(confusion, (own, probes.held_out.argmax(axis=1)), 1)
@@ -232,6 +234,7 @@ class _Judge:
             limits = most_shortfall(
                 self._held_out(), (round(size[0] * share), round(size[1] * share)), len(own)
             )
+            limits[self.probes.most_shortfall == np.inf] = np.inf
             # A part may be by a painter whom the whole rules out, but not if the whole is foreign to them all.
             answers[name] = answer(own, (shortfalls(own) <= limits) & plausible.any())
         closest = sorted(np.argsort(-outputs)[:MOST_MAPPED])

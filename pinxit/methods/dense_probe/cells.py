@@ -10,6 +10,7 @@ from pinxit.geometry import Size
 from pinxit.methods.method import Picture
 
 RANGE = 10, 224  # to which each channel's 1st and 99th percentiles are stretched
+RIM = 0.02  # of the height and the width, on each side
 LEAST_RANGE = 32  # of a channel before stretching; less would only make noise of a blank
 PLAIN, PLAIN_IF_DARK, DARK = 2.0, 4.5, 28  # grey levels: two standard deviations, and a mean
 PASSAGES = 6  # along the side of a square picture
@@ -21,16 +22,22 @@ COLOUR_SMOOTHING = 25  # Lab units
 def stretched(picture: Picture) -> NDArray[np.uint8]:
     """Contrast stretching, channel by channel, which undoes any linear change of exposure or colour cast.
 
-    What is not paint takes the paint's mean colour, or attention would carry it into every cell.
+    What is not paint takes the paint's mean colour, or attention would carry it into every cell. For the same
+    reason the rim, where a sliver of frame or margin is so often left, gives way to a mirror image of what it borders.
     """
-    painted = np.flatnonzero(picture.paint)
-    sample = picture.pixels.reshape(-1, 3)[painted[:: len(painted) // 100_000 + 1]]
+    down, across = (round(RIM * side) for side in picture.paint.shape)
+    inner = np.s_[down : -down or None, across : -across or None]
+    if not picture.paint[inner].any():
+        down, across, inner = 0, 0, np.s_[:, :]
+    pixels, paint = picture.pixels[inner].copy(), picture.paint[inner]
+    painted = np.flatnonzero(paint)
+    sample = pixels.reshape(-1, 3)[painted[:: len(painted) // 100_000 + 1]]
     low, high = np.percentile(sample, [1, 99], axis=0)
     gain = (RANGE[1] - RANGE[0]) / np.maximum(high - low, LEAST_RANGE)
     table = np.clip(np.rint((np.arange(256)[:, None] - low) * gain + RANGE[0]), 0, 255).astype(np.uint8)
-    filled = picture.pixels.copy()
-    filled.reshape(-1, 3)[np.flatnonzero(~picture.paint)] = sample.mean(axis=0)
-    return np.asarray(cv2.LUT(filled, table[None]), np.uint8)
+    pixels.reshape(-1, 3)[np.flatnonzero(~paint)] = sample.mean(axis=0)
+    mirrored = cv2.copyMakeBorder(pixels, down, down, across, across, cv2.BORDER_REFLECT)
+    return np.asarray(cv2.LUT(mirrored, table[None]), np.uint8)
 
 
 def is_plain(pixels: NDArray[np.uint8], grid: Size) -> NDArray[np.bool_]:
