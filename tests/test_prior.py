@@ -8,7 +8,7 @@ from pinxit.methods.method import Picture, Prior
 from pinxit.methods.scale import Scale
 from pinxit.training.examples import Example
 
-FITTED = Prior(gap=2.74, gap_weight=17.49, variance=2.64, variance_weight=8.1, doubt=2.46)
+FITTED = Prior(gap=2.73, gap_weight=16.38, variance=2.69, variance_weight=8.67, doubt=2.4)
 FINGERPRINT = [3.0, 2.91, 2.8]
 
 
