@@ -112,7 +112,7 @@ def test_a_sliver_of_frame_reaches_no_network():
     clean = paint(1, "master", (300, 200))
     edged = np.pad(clean[3:-3, 5:-5], ((3, 3), (5, 5), (0, 0)), constant_values=255)
     first, second = (stretched(Picture(each, np.ones((200, 300), bool))) for each in (clean, edged))
-    assert first.shape == clean.shape and (first == second).all()
+    assert first.shape == (192, 288, 3) and (first == second).all()
 
 
 def test_patches_keep_the_pictures_shape_and_excluded_pixels_reach_none():

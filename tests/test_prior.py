@@ -8,7 +8,7 @@ from pinxit.methods.method import Picture, Prior
 from pinxit.methods.scale import Scale
 from pinxit.training.examples import Example
 
-FITTED = Prior(gap=2.73, gap_weight=16.38, variance=2.69, variance_weight=8.67, doubt=2.4)
+FITTED = Prior(gap=3.01, gap_weight=15.43, variance=2.77, variance_weight=8.18, doubt=2.41)
 FINGERPRINT = [3.0, 2.91, 2.8]
 
 

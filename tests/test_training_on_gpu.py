@@ -41,7 +41,8 @@ def test_training_works_where_triton_does_not(monkeypatch):
 
     monkeypatch.setattr(blocks, "_chosen", {})
     monkeypatch.setattr(blocks, "_kernel", no_compiler)
-    assert fit_and_score_in_threads([WindowCnn(epochs=3), Slices5(epochs=2)], 320)
+    with pytest.warns(UserWarning, match="Triton failed: Failed to find C compiler"):
+        assert fit_and_score_in_threads([WindowCnn(epochs=3), Slices5(epochs=2)], 320)
     assert set(blocks._chosen.values()) == {blocks._plain_normed_block, blocks._plain_biased_pool}
 
 

@@ -4,6 +4,7 @@ Values are (n, height, width, channels). Pooling before ReLU gives the same on a
 """
 
 import threading
+import warnings
 from collections.abc import Callable
 
 import torch
@@ -69,6 +70,7 @@ def _quickest(kernel: str, plain: Operation, attempt: Callable[[Operation], None
             except Exception as error:
                 if is_out_of_memory(error):
                     raise
+                warnings.warn(f"Training will be slower, because Triton failed: {error}", stacklevel=2)
                 block = plain
             _chosen[kernel] = block
     return _chosen[kernel]

@@ -23,12 +23,13 @@ def stretched(picture: Picture) -> NDArray[np.uint8]:
     """Contrast stretching, channel by channel, which undoes any linear change of exposure or colour cast.
 
     What is not paint takes the paint's mean colour, or attention would carry it into every cell. For the same
-    reason the rim, where a sliver of frame or margin is so often left, gives way to a mirror image of what it borders.
+    reason the rim is cut off, where a sliver of frame or margin is so often left. The rest stands for the whole
+    picture, so an outermost cell is judged by the paint just inside it.
     """
     down, across = (round(RIM * side) for side in picture.paint.shape)
     inner = np.s_[down : -down or None, across : -across or None]
     if not picture.paint[inner].any():
-        down, across, inner = 0, 0, np.s_[:, :]
+        inner = np.s_[:, :]
     pixels, paint = picture.pixels[inner].copy(), picture.paint[inner]
     painted = np.flatnonzero(paint)
     sample = pixels.reshape(-1, 3)[painted[:: len(painted) // 100_000 + 1]]
@@ -36,8 +37,7 @@ def stretched(picture: Picture) -> NDArray[np.uint8]:
     gain = (RANGE[1] - RANGE[0]) / np.maximum(high - low, LEAST_RANGE)
     table = np.clip(np.rint((np.arange(256)[:, None] - low) * gain + RANGE[0]), 0, 255).astype(np.uint8)
     pixels.reshape(-1, 3)[np.flatnonzero(~paint)] = sample.mean(axis=0)
-    mirrored = cv2.copyMakeBorder(pixels, down, down, across, across, cv2.BORDER_REFLECT)
-    return np.asarray(cv2.LUT(mirrored, table[None]), np.uint8)
+    return np.asarray(cv2.LUT(pixels, table[None]), np.uint8)
 
 
 def is_plain(pixels: NDArray[np.uint8], grid: Size) -> NDArray[np.bool_]:

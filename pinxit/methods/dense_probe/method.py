@@ -46,7 +46,9 @@ class DenseProbe(Method):
     fold_batches: ClassVar[int] = 8
     retakes: ClassVar[int] = 16
     # Fitted by `python -m benchmarks.fit_prior`, which tests/test_prior.py holds to these features.
-    prior: ClassVar[Prior] = Prior(gap=2.73, gap_weight=16.38, variance=2.69, variance_weight=8.67, doubt=2.4)
+    prior: ClassVar[Prior] = Prior(
+        gap=3.01, gap_weight=15.43, variance=2.77, variance_weight=8.18, doubt=2.41
+    )
 
     finest: int = 1344
     ridge: float = 0.05
