@@ -28,7 +28,7 @@ def has_round_frame(rgb: NDArray[np.uint8]) -> bool:
     radii = np.geomspace(0.12, 0.75, RADII) * grey.shape[1]
     cos, sin = np.cos(angles), np.sin(angles)
     places = np.array([x + np.outer(radii, cos), y + tallness * np.outer(radii, sin)], np.float32)
-    gx, gy = (cv2.remap(each, *places, cv2.INTER_LINEAR) for each in (across, down))
+    gx, gy = (cv2.remap(each, places[0], places[1], cv2.INTER_LINEAR) for each in (across, down))
     nx, ny = np.array([cos * tallness, sin]) / np.hypot(cos * tallness, sin)
     # Over neighbouring rays a ring's step stays the same, while carving cancels out, and paint's edges run aslant.
     radial, along = (abs(cv2.blur(each, (5, 1))) for each in (gx * nx + gy * ny, gx * ny - gy * nx))
