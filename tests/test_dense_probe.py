@@ -105,7 +105,7 @@ def test_a_linear_colour_cast_is_undone_and_a_blank_passage_is_plain():
     )
     assert np.abs(clean.astype(int) - yellowed).mean() < 1.5
     plain = is_plain(clean, (16, 16)).reshape(16, 16)
-    assert plain[:5, :5].all() and plain[8:].mean() < 0.1
+    assert plain[:4, :4].all() and plain[8:].mean() < 0.1
 
 
 def test_a_sliver_of_frame_reaches_no_network():

@@ -26,7 +26,8 @@ LAYOUT_SIDE = 20
 SAME_DESIGN = 0.37
 SAME_SURFACE = 0.34
 # A copy whose lines all stray a little fails that test of design, but shares many keypoints and its layout.
-FREEHAND_SHARED, FREEHAND_LAYOUT = 26, 0.5
+# So do two dark pictures under one watermark, whose designs do not agree at all.
+FREEHAND_DESIGN, FREEHAND_SHARED, FREEHAND_LAYOUT = 0.1, 26, 0.5
 MAY_MATCH = 18  # shared keypoints
 CLOSE_UP = 0.6  # the most of the whole's area that one shows; reproductions are trimmed by less
 OVERHANG = 0.2  # the most of a close-up's area that may lie beyond the whole, which may be trimmed
@@ -111,6 +112,8 @@ def compare(a: Signature, b: Signature) -> Pair | None:
                 return Pair(found.likeness, which, corners)
     if found.likeness:
         return Pair(found.likeness)
+    if found.design < FREEHAND_DESIGN:
+        return None
     ours, theirs = sketch(a), sketch(b)
     shared, layout = most_shared(ours.keypoints, theirs.keypoints), (ours.layouts @ theirs.layouts[0]).max()
     return Pair("same-composition") if shared >= FREEHAND_SHARED and layout >= FREEHAND_LAYOUT else None
