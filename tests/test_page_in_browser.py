@@ -58,7 +58,9 @@ class Hand:
         ]
 
     def at(self, x, y):
-        box = self.page.locator("#picture .leaflet-image-layer").bounding_box()
+        # In one step, since the layer is replaced after each save.
+        bounds = "document.querySelector('#picture .leaflet-image-layer')?.getBoundingClientRect().toJSON()"
+        box = self.page.wait_for_function(f"() => {bounds}").json_value()
         return box["x"] + x * box["width"] / self.size[0], box["y"] + y * box["height"] / self.size[1]
 
     def press(self, button):
