@@ -29,7 +29,7 @@ def attribute(request: Request) -> str:
     """Say how much each questioned work resembles the artist's own. Gives the address of the run."""
     study = read_study(request)
     with running(study.out) as ledger:
-        photographs = audit(ingest(open_collection(study, ledger)))  # a task for each photograph
+        photographs = audit(ingest(open_collection(study, ledger)))  # in up to 48 tasks
         results = [draw_heatmaps(cross_validate(method, photographs)) for method in study.chosen]
         run = publish(photographs, results)  # tables, heatmaps and the report
     show_run(run)
@@ -38,6 +38,6 @@ def attribute(request: Request) -> str:
 
 def cross_validate(method: Method, photographs: AuditedCollection) -> MethodResult:
     """Every work's score, interval and verdict by one method, each from models that never saw the work."""
-    tiles = tile(method, photographs, verdicts=True)  # a task for each photograph, to Parquet
+    tiles = tile(method, photographs, verdicts=True)  # in up to 48 tasks, to Parquet
     models = train(tiles, plan_folds(tiles))  # a task for each fold, on a GPU where there is one
     return aggregate(predict(tiles, models))  # scores, 95% intervals, verdicts

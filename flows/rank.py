@@ -23,7 +23,7 @@ def rank(request: Request) -> PublishedRanking:
     """Put the collection's painters in order for each questioned work and region, and say who cannot be ruled out."""
     study = read_ranking(request)
     with running(study.out) as ledger:
-        photographs = audit(ingest(open_collection(study, ledger)))  # a task for each photograph
+        photographs = audit(ingest(open_collection(study, ledger)))  # in up to 48 tasks
         published = rank_and_publish(tile(study.chosen[0], photographs))  # a study's tiles are used again
     _show(published, study.name)
     return published

@@ -16,9 +16,8 @@ WIDTHS = 1.06, 1.7  # of a frame: its outer radius over its inner
 
 def has_round_frame(rgb: NDArray[np.uint8]) -> bool:
     """Whether two nearly complete, upright ellipses lie round the middle of a small picture (height, width, 3)."""
-    opened = np.sqrt(255.0 * np.arange(256)).astype(
-        np.uint8
-    )  # or a dark frame round dark paint would not show
+    # The shadows are opened, or a dark frame round dark paint would not show.
+    opened = np.sqrt(255.0 * np.arange(256)).astype(np.uint8)
     grey = cv2.GaussianBlur(cv2.LUT(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), opened), (0, 0), 1)
     across, down = (cv2.Sobel(grey, cv2.CV_32F, *orders, scale=0.25) for orders in ((1, 0), (0, 1)))
     if not (ellipse := _likeliest_ellipse(np.asarray(cv2.Canny(grey, 20, 50)), across, down)):

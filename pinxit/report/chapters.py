@@ -27,7 +27,7 @@ AT_FULL_SIZE = 5  # more chapters than this share the same number of pixels
 LEAST_SHRINK = 0.55
 PHOTOGRAPH_PIXELS, STILL_PIXELS, LOCATOR_PIXELS, PASSAGE_PIXELS = 1500, 560, 260, 200
 # A label's radius over the longer side, where the picture is smallest.
-MAP_LABEL, LOCATOR_LABEL = (0.028, 0.045)
+MAP_LABEL, LOCATOR_LABEL = 0.028, 0.045
 STEPS = 1000  # the map keeps, and shows, three decimals
 
 
