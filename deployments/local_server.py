@@ -1,7 +1,6 @@
 """The local server's own process. It stops itself when no command needs it, however they ended."""
 
 import os
-import socket
 import sys
 import threading
 import time
@@ -11,12 +10,13 @@ from pathlib import Path
 import uvicorn
 from filelock import FileLock
 from pinxit.deployments.home import AGAIN, Home
+from pinxit.deployments.starting import listen
 
 PARTING_SECONDS = 0.3  # for the last events to reach their automations
 
 
 def serve(home: Home, port: int) -> None:
-    listener = socket.create_server(("127.0.0.1", port))
+    listener = listen(port)
     root = f"http://127.0.0.1:{listener.getsockname()[1]}"
     os.environ.update(
         PREFECT_HOME=str(home.folder),

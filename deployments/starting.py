@@ -84,10 +84,17 @@ def _kept_alive(home: Home, port: int) -> Iterator[None]:
         over.set()
 
 
+def listen(port: int) -> socket.socket:
+    """A socket on 127.0.0.1 whose answers are sent at once. By Nagle's algorithm each would wait 40 ms."""
+    listener = socket.create_server(("127.0.0.1", port))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
+
+
 def require_free(port: int) -> None:
     """Refuse a port of 127.0.0.1 on which this user cannot listen."""
     try:
-        socket.create_server(("127.0.0.1", port)).close()
+        listen(port).close()
     except OSError as error:
         raise BadInput(f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Give --port.") from None
 

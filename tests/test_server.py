@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+from pinxit.deployments.starting import listen
 
 from pinxit.results import pointed_to
 from pinxit.storage.addresses import open_store
@@ -136,6 +138,15 @@ def test_ctrl_c_is_one_plain_line(prefect_api, collection, tmp_path):
     assert errors == ["Stopping. Run it again to resume from the steps that are finished."]
     assert states(home, "attribute")[-1] == "Crashed"
     assert not pointed_to(open_store(str(tmp_path)))
+
+
+def test_no_answer_waits_for_nagles_algorithm():
+    with (
+        listen(0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as ours,
+    ):
+        assert ours.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_a_server_that_does_not_answer_or_is_busy_is_one_plain_line_without_its_password(home):

@@ -1,7 +1,6 @@
 """The page's server, on 127.0.0.1."""
 
 import signal
-import socket
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -9,7 +8,7 @@ from contextlib import closing, suppress
 import uvicorn
 
 from pinxit.deployments.home import Home
-from pinxit.deployments.starting import require_free
+from pinxit.deployments.starting import listen, require_free
 from pinxit.page.access import guarded
 from pinxit.page.checking import Checker
 from pinxit.page.routes import Page
@@ -27,7 +26,7 @@ def serve(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        socket.create_server(("127.0.0.1", port)) as listener,
+        listen(port) as listener,
         closing(Page(Checker(request), run_command)) as page,
     ):
         site = guarded(page.app, home.password(), page.results.address)
