@@ -20,6 +20,7 @@ from prefect.runner import Runner
 from prefect.workers.process import ProcessWorker
 
 from pinxit.errors import BadInput
+from pinxit.memory import KEEPING
 from pinxit.settings.results_folder import RESULTS_ROOT, results_root
 
 POLL_SECONDS = 2
@@ -54,7 +55,7 @@ def deploy(plan: Plan, pool: str) -> None:
     template = ProcessWorker.get_default_base_job_template()
     with get_client(sync_client=True) as client, suppress(ObjectAlreadyExists):
         client.create_work_pool(WorkPoolCreate(name=pool, type="process", base_job_template=template))
-    settings = FLOW_SETTINGS | {RESULTS_ROOT: results_root()}
+    settings = FLOW_SETTINGS | KEEPING | {RESULTS_ROOT: results_root()}
     if reports := os.environ.get(REPORTS_URL):
         settings[REPORTS_URL] = reports
 

@@ -22,4 +22,6 @@ RUN uv sync --locked --no-dev --no-editable
 RUN useradd --create-home pinxit && install -d -o pinxit /home/pinxit/.cache
 USER pinxit
 WORKDIR /home/pinxit
+# As in pinxit/memory.py, for Dask's workers.
+ENV MALLOC_MMAP_MAX_=0 MALLOC_ARENA_MAX=1 MALLOC_TRIM_THRESHOLD_=1073741824
 CMD ["pinxit", "--help"]

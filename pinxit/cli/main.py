@@ -8,6 +8,7 @@ import typer
 
 from pinxit.cli import experiments, opening, operating, studies
 from pinxit.errors import BadInput, Failure, ServerLost
+from pinxit.memory import keep_freed_memory
 
 app = typer.Typer(
     help="Is this painting, or this part of it, by that hand? Evidence from photographs.",
@@ -26,6 +27,7 @@ for command in (
 
 
 def main() -> None:
+    keep_freed_memory()
     gc.set_threshold(50_000)  # or collecting takes a second of every start, while torch and Prefect load
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
