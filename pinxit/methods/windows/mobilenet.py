@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, cast
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from pinxit.cores import THREADS
 from pinxit.errors import require
 from pinxit.methods import backbones
 from pinxit.methods.descriptor import describe
@@ -77,7 +79,8 @@ class MobileNet(Windows):
         tiles = PatchSet(self.windows(picture), describe(picture), arrays={"pixels": picture.pixels})
         if self.layers == "all":
             return tiles
-        features = _extractor.submit(retry_if_out_of_memory, lambda: self._features(tiles)).result()
+        extract = partial(retry_if_out_of_memory, lambda: self._features(tiles), THREADS)
+        features = _extractor.submit(extract).result() if device().type == "cuda" else extract()
         return replace(tiles, features=features, arrays={})
 
     def fit(self, examples: Sequence[Example], seed: int, stop_on: Sequence[Example] = ()) -> Model:
