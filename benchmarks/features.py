@@ -38,11 +38,8 @@ def _remembered(pixels, scale, grid, weights):
     asked = _CODE + pixels.tobytes() + repr((pixels.shape, views.LADDER[scale], grid)).encode()
     key = f"features/{hashlib.sha256(asked).hexdigest()}.safetensors"
     if not (FOLDER / key).exists():
-        arrays = _computed(pixels, scale, grid, weights)._asdict()
-        open_store(FOLDER).write(
-            key, save({name: array.copy(order="C") for name, array in arrays.items()}), False
-        )
-    return features.Features(**load_file(FOLDER / key))
+        open_store(FOLDER).write(key, save({"cells": _computed(pixels, scale, grid, weights)}), False)
+    return load_file(FOLDER / key)["cells"]
 
 
 features.dense_features = _remembered

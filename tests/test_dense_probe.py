@@ -28,12 +28,23 @@ from ways_of_saving import WAYS, greyed
 @pytest.mark.parametrize("shape", [(12, 40), (40, 12)])
 def test_leaving_works_out_in_closed_form_is_ridge_regression_without_them(shape):
     points, positive = np.random.default_rng(0).normal(size=shape), np.arange(shape[0]) % 3 == 0
-    folds = [np.isin(np.arange(shape[0]), rows) for rows in ([0], [1, 3, 4], [])]
+    folds = [np.isin(np.arange(shape[0]), rows) for rows in ([0], [1, 3, 4], [], [5], [0, 2, 4])]
     for fold, slope, intercept in zip(folds, *leave_out_ridge(points, positive, 0.5, folds), strict=True):
         plain = Ridge(0.5).fit(points[~fold], 2 * positive[~fold] - 1).coef_
         np.testing.assert_allclose(slope / np.linalg.norm(slope), plain / np.linalg.norm(plain), atol=1e-4)
         alone = leave_out_ridge(points[~fold], positive[~fold], 0.5, [fold[~fold]])
         np.testing.assert_allclose([*slope, intercept], [*alone[0][0], *alone[1]], atol=1e-6)
+
+
+def test_many_folds_and_labellings_together_give_what_each_gives_alone(monkeypatch):
+    monkeypatch.setattr("pinxit.methods.dense_probe.probe.AT_ONCE", 200)
+    points, folds = np.random.default_rng(0).normal(size=(30, 8)), [*np.eye(30, dtype=bool)]
+    labellings = np.arange(30) % 3 == np.arange(3)[:, None]
+    slopes, intercepts = leave_out_ridge(points, labellings, 0.5, folds)
+    for fold, labelling in np.ndindex(intercepts.shape):
+        [slope], [intercept] = leave_out_ridge(points, labellings[labelling], 0.5, [folds[fold]])
+        together = [*slopes[fold, labelling], intercepts[fold, labelling]]
+        np.testing.assert_allclose(together, [*slope, intercept], atol=1e-6)
 
 
 def made_example(work, autograph, rng, *more):

@@ -99,7 +99,6 @@ def test_the_map_gives_each_passage_its_closest_painters_hue():
 
 def roughness(pixels, scale, grid, weights):
     """In place of the networks: each cell's roughness at three scales and in four directions."""
-    from pinxit.methods.dense_probe.features import Features
 
     grey = pixels.mean(axis=2, dtype=np.float32)
     bands = [
@@ -108,8 +107,7 @@ def roughness(pixels, scale, grid, weights):
         for step in ((0, 1), (1, 0), (1, 1), (1, -1))
     ]
     cells = np.log(np.column_stack(bands) + 0.1) @ np.random.default_rng(0).normal(size=(12, 2 * WIDTH))
-    mean = cells.mean(axis=0, dtype=np.float32)
-    return Features(cells.astype(np.float32), mean[:WIDTH], mean[: WIDTH // 2])
+    return cells.astype(np.float32)
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +127,12 @@ def gallery(tmp_path_factory):
     with (folder / "regions.csv").open("a") as regions:
         regions.write(f'{BY_MASTER},Speck,"5,5 12,5 12,12"\nnoise.png,crop,"0,0 560,0 560,420 0,420"\n')
     with pytest.MonkeyPatch.context() as patch:
+        from pinxit.methods.dense_probe.features import Glance
+
         patch.setattr("pinxit.methods.dense_probe.features.dense_features", roughness)
+        patch.setattr(
+            "pinxit.methods.dense_probe.features.glance", lambda *_: Glance(*np.ones((2, 8), np.float32))
+        )
         patch.setattr(DenseProbe, "weights_hash", lambda _: "")
         yield folder
 

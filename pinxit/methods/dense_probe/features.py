@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from PIL import Image
-from torch.nn.functional import adaptive_avg_pool2d
+from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
 from pinxit.cores import THREADS
 from pinxit.geometry import Size
@@ -23,10 +22,11 @@ WINDOWS_AT_ONCE = 20
 BLURRED = 56  # pixels, at which no stroke shows
 
 
-class Features(NamedTuple):
-    cells: NDArray[np.float32]  # (cells, 2 × WIDTH), row by row: the overview's, and then the detail's
-    blurred: NDArray[np.float32]  # the detail network's, of a picture too blurred to show a stroke
-    subject: NDArray[np.float32]  # its class token of the same, which tells what is depicted
+class Glance(NamedTuple):
+    """The detail network's features of a picture too blurred to show a stroke."""
+
+    blurred: NDArray[np.float32]  # the mean of its middle layers
+    subject: NDArray[np.float32]  # its class token, which tells what is depicted
 
 
 def _resized(pixels: NDArray[np.uint8], side: float, window: float = math.inf) -> tuple[np.ndarray, Size]:
@@ -34,8 +34,10 @@ def _resized(pixels: NDArray[np.uint8], side: float, window: float = math.inf) -
     lengths = np.array(pixels.shape[1::-1]) * side / math.sqrt(pixels.shape[0] * pixels.shape[1])
     counts = np.maximum(np.rint(lengths / window), 1).astype(int)
     size = np.maximum(np.rint(lengths / counts / TOKEN), 2).astype(int) * TOKEN * counts
-    resized = Image.fromarray(pixels).resize(size.tolist(), Image.Resampling.BICUBIC)
-    return np.array(resized), (counts[0], counts[1])
+    # Pillow's filter, in a tenth of its time.
+    image = torch.from_numpy(pixels)[None].permute(0, 3, 1, 2)
+    resized = interpolate(image, size[::-1].tolist(), mode="bicubic", antialias=True)
+    return resized[0].permute(1, 2, 0).numpy(), (counts[0], counts[1])
 
 
 def _maps(network: Transformer, images: np.ndarray, blocks: tuple[int, ...]) -> list[torch.Tensor]:
@@ -62,21 +64,40 @@ def _on_grid(view: torch.Tensor, grid: Size) -> torch.Tensor:
     return adaptive_avg_pool2d(view[None].permute(0, 3, 1, 2), grid[::-1]).permute(0, 2, 3, 1).flatten(0, 2)
 
 
-@torch.inference_mode()
-def _features(pixels: NDArray[np.uint8], scale: int, grid: Size, weights: str) -> Features:
-    large = transformer(OVERVIEW, weights, max(OVERVIEW_BLOCKS), WIDTH)
-    small = transformer(DETAIL, weights, 12, WIDTH // 2)
-    views = [
-        torch.cat(_maps(large, _resized(pixels, OVERVIEW_SIDE)[0][None], OVERVIEW_BLOCKS)).mean(dim=0),
-        _in_windows(small, pixels, LADDER[scale]),
-    ]
-    cells = torch.cat([_on_grid(view, grid) for view in views], dim=1)
-    blurred = _resized(_resized(pixels, BLURRED)[0], 2 * BLURRED)[0]
-    layers = [small.normed(tokens[0]).float() for tokens in small.layers(imagenet_input(blurred[None]))]
-    middle = torch.cat([layers[block - 1][1:].mean(dim=0) for block in DETAIL_BLOCKS])
-    return Features(*(each.cpu().numpy() for each in (cells, middle, layers[-1][0])))
+def _detail_network(weights: str) -> Transformer:
+    return transformer(DETAIL, weights, 12, WIDTH // 2)
 
 
-def dense_features(pixels: NDArray[np.uint8], scale: int, grid: Size, weights: str) -> Features:
-    """DINOv2 features of one picture, at one of the ladder's scales. `weights` is a folder, or "" for the hub's."""
-    return retry_if_out_of_memory(lambda: _features(pixels, scale, grid, weights), THREADS)
+def dense_features(pixels: NDArray[np.uint8], scale: int, grid: Size, weights: str) -> NDArray[np.float32]:
+    """DINOv2 features (cells, 2 × WIDTH) of one picture, row by row: the overview's, and then the detail's.
+
+    `scale` is one of the ladder's. `weights` is a folder, or "" for the hub's.
+    """
+
+    @torch.inference_mode()
+    def features() -> NDArray[np.float32]:
+        large = transformer(OVERVIEW, weights, max(OVERVIEW_BLOCKS), WIDTH)
+        views = [
+            torch.cat(_maps(large, _resized(pixels, OVERVIEW_SIDE)[0][None], OVERVIEW_BLOCKS)).mean(dim=0),
+            _in_windows(_detail_network(weights), pixels, LADDER[scale]),
+        ]
+        return torch.cat([_on_grid(view, grid) for view in views], dim=1).cpu().numpy()
+
+    return retry_if_out_of_memory(features, THREADS)
+
+
+def glance(pixels: NDArray[np.uint8], weights: str) -> Glance:
+    """What the baseline and the audit of subjects read of one picture."""
+
+    @torch.inference_mode()
+    def features() -> Glance:
+        small, blurred = _detail_network(weights), _resized(_resized(pixels, BLURRED)[0], 2 * BLURRED)[0]
+        layers = [*small.layers(imagenet_input(blurred[None]))]
+        *middle, last = (
+            small.normed(layers[block - 1][0]).float() for block in (*DETAIL_BLOCKS, len(layers))
+        )
+        return Glance(
+            torch.cat([each[1:].mean(dim=0) for each in middle]).cpu().numpy(), last[0].cpu().numpy()
+        )
+
+    return retry_if_out_of_memory(features, THREADS)

@@ -69,7 +69,8 @@ class DenseProbe(Method):
         return Scale(highest_step(ladder, [extent.side for extent in references]))
 
     def prepare(self, picture: Picture, scale: Scale) -> PatchSet:
-        from pinxit.methods.dense_probe.features import dense_features  # torch, which fitting does not need
+        # These import torch, which fitting does not need.
+        from pinxit.methods.dense_probe.features import dense_features, glance
 
         height, width = picture.paint.shape
         side, shape = min(LADDER[int(scale.step)] / CELL, MOST_CELLS), math.sqrt(width / height)
@@ -77,23 +78,23 @@ class DenseProbe(Method):
         places = tile_grid(grid, 1, 0)
         boxes = rescale(places, Box(0, 0, *grid), Box(0, 0, width, height))
         nothing = PatchSet(boxes[:0], np.zeros(0, np.float32))
-        if min(width, height) < CELL or not (kept := wholly_on(boxes, picture.paint)).any():
+        if min(width, height) < CELL or not (on_paint := wholly_on(boxes, picture.paint)).any():
             return nothing
         pixels = cells.stretched(picture)
-        if not (kept := kept & ~cells.is_plain(pixels, grid)).any():
+        if not (kept := on_paint & ~cells.is_plain(pixels, grid)).any():
             return nothing
-        seen = dense_features(pixels, int(scale.step), grid, self.weights)
-        features, places = seen.cells[kept], places[kept, :2]
+        features, places = dense_features(pixels, int(scale.step), grid, self.weights)[kept], places[kept, :2]
         mean = features.mean(axis=0)
         arrays = {
             "mean": mean,
             "departures": cells.departures(features - mean, places, grid).astype(np.float16),
-            "blurred": seen.blurred,
-            "subject": seen.subject,
+            **glance(pixels, self.weights)._asdict(),
         }
         if picture.retake is not None:
-            again = self.prepare(Picture(picture.retake, picture.paint), scale).arrays
-            arrays["retake"] = again.get("mean", mean) - mean
+            retake = cells.stretched(Picture(picture.retake, picture.paint))
+            again = dense_features(retake, int(scale.step), grid, self.weights)
+            again = again[on_paint & ~cells.is_plain(retake, grid)]
+            arrays["retake"] = (again.mean(axis=0) if len(again) else mean) - mean
         descriptor = np.concatenate([mean[view] / np.linalg.norm(mean[view]) for view in VIEWS])
         detail = cells.smoothed(features[:, VIEWS[1]], places, pixels, grid)
         return PatchSet(boxes[kept], descriptor, detail.astype(np.float16), arrays)
@@ -116,7 +117,12 @@ class DenseProbe(Method):
         for example in examples:
             by_work[example.work].append(example)
         works = [work[0] for work in by_work.values()]
-        unseen = np.array([[work in fold for work in by_work] for fold in folds])
+        rows, unseen = (
+            {work: row for row, work in enumerate(by_work)},
+            np.zeros((len(folds), len(works)), bool),
+        )
+        for marks, fold in zip(unseen, folds, strict=True):
+            marks[[rows[work] for work in fold if work in rows]] = True
         seen, autograph = np.asarray(~unseen.any(axis=0)), np.array([work.autograph for work in works])
         space = self.whitened([[each.tiles for each in work] for work in by_work.values()], seen)
         names = ["", *sorted({name for work in works for name in work.contrasts})]
@@ -161,7 +167,8 @@ class DenseProbe(Method):
 
 def _prediction(model: Model, tiles: PatchSet, maps: np.ndarray) -> Prediction:
     """`maps` has a row for each contrast."""
-    scores = expit(model["whole"] @ np.append(tiles.arrays["mean"].astype(float), 1)).tolist()
+    slopes, intercepts = model["whole"][:, :-1], model["whole"][:, -1]
+    scores = expit(np.einsum("ij,j->i", slopes, tiles.arrays["mean"], dtype=float) + intercepts).tolist()
     _, *names = json.loads(model["names"].tobytes())
     against = zip(names, maps[1:], scores[1:], strict=True)
     return Prediction(maps[0], {"": scores[0]}, against={n: Prediction(m, {"": s}) for n, m, s in against})
