@@ -86,11 +86,12 @@ def genre_confounds(photographs: Sequence[Labelled], genres: Sequence[str]) -> l
 def subject_confounds(photographs: Sequence[Labelled], embeddings: np.ndarray) -> list[Confound]:
     """The same for k-means clusters of what the pictures depict, given a row of `embeddings` for each."""
     points = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
+    distinct = len({point.tobytes() for point in points})
     with catch_warnings(action="ignore"):  # of an empty cluster
         clues = [
             ("the subjects of the pictures", kmeans2(points, count, minit="++", seed=0)[1])
             for count in CLUSTERS
-            if 3 * count <= len(np.unique(points, axis=0))
+            if 3 * count <= distinct
         ]
     return _confounds("subject", photographs, clues, LEAST_FROM_PICTURES)
 

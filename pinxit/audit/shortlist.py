@@ -7,6 +7,7 @@ Each test reads those two pictures alone, so a pair is found whatever else is th
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -141,10 +142,19 @@ def _joined(pictures: Sequence[Keypoints]) -> tuple[Keypoints, NDArray[np.int64]
     return Keypoints(*map(np.concatenate, zip(*pictures, strict=True))), owner
 
 
-def _words(keypoints: Keypoints) -> list[NDArray[np.uint16]]:
-    """Each keypoint's key in each table."""
-    bits = np.unpackbits(keypoints.codes[:, 0].copy().view(np.uint8), bitorder="little").reshape(-1, 64)
-    return [np.packbits(bits[:, table].ravel()).view(np.uint16) for table in TABLES]
+@cache
+def _key_bits() -> NDArray[np.uint64]:
+    """(8, 256): what each value of each of a code's first bytes adds to its four keys, which lie side by side."""
+    codes = np.arange(256, dtype=np.uint64) << np.arange(0, 64, 8, dtype=np.uint64)[:, None]
+    bits = np.unpackbits(codes.view(np.uint8), bitorder="little").reshape(-1, 64)
+    return np.packbits(bits[:, np.concatenate(TABLES)].ravel()).view(np.uint64).reshape(8, 256)
+
+
+def _words(keypoints: Keypoints) -> NDArray[np.uint16]:
+    """(tables, keypoints): each keypoint's key in each table."""
+    octets = keypoints.codes[:, :1].copy().view(np.uint8).T
+    keys = np.bitwise_or.reduce([*map(np.take, _key_bits(), octets)])
+    return keys.view(np.uint16).reshape(-1, len(TABLES)).T.copy()
 
 
 def _votes(source: np.ndarray, target: np.ndarray, pair: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

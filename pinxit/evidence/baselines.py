@@ -7,15 +7,15 @@ from pinxit.evidence.splits import Split
 from pinxit.methods.dense_probe.probe import leave_out_ridge
 
 RIDGE = 0.3
-MOST_FOLDS = 10
+BATCHES = 4  # of folds, each standardised by the works that none of its folds leaves out
 
 
 def baseline_accuracy(references: References, array: str, splits: list[Split]) -> float:
     """The held-out accuracy of ridge regression on one of the predictions' arrays, over the study's own folds."""
     folds = [references.among(split.unseen) for split in splits if split.kind == "fold"]
     features, autograph, right = references.mean(array).astype(float), references.autograph, []
-    for start in range(min(MOST_FOLDS, len(folds))):
-        batch = folds[start::MOST_FOLDS]
+    for start in range(min(BATCHES, len(folds))):
+        batch = folds[start::BATCHES]
         seen = features[~np.any(batch, axis=0)]
         points = (
             (features - seen.mean(axis=0))

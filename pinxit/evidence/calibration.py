@@ -162,17 +162,12 @@ class CalibrationSet:
             reasons=tuple(reasons),
             ratio=ratios[strongest],
             strongest=comparison.contrasts[strongest],
-            rival=self._closest_rival(predictions, self.references.against[strongest] & present),
+            rival=self.references.closest_rival(strongest, present, predictions.arrays["descriptor"]),
             over_painters=comparison.over_painters(ratios) if is_held_back else None,
             tested=tuple(comparison.contrasts[name] for name in comparison.sides),
             standing=_standing(overall, predictions.output(ALL, region)) if comparison.is_sound else {},
             survival=tuple(_survival(comparison, verdict, predictions, region)),
         )
-
-    def _closest_rival(self, predictions: Predictions, among: Mask) -> str:
-        rows = np.flatnonzero(among)
-        apart = np.linalg.norm(self.references.descriptors[rows] - predictions.arrays["descriptor"], axis=1)
-        return self.references.rivals[self.references.works[rows[apart.argmin()]]].name
 
     def _guards(
         self, judgement: Judgement, comparison: Comparison, query: Query, region: str, present: Mask

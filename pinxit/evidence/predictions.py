@@ -134,32 +134,35 @@ def region_scores(
     return parts
 
 
+@cache
+def _passage_places() -> tuple[np.ndarray, ...]:
+    """Spans along one axis, as columns of starts and lengths. Then each passage's two spans, and its size."""
+    starts = np.concatenate([np.linspace(0, 1 - side, count) for side, count in PASSAGES])
+    sizes = np.repeat(np.arange(len(PASSAGES), dtype=np.uint8), [count for _, count in PASSAGES])
+    row, column = np.nonzero(sizes[:, None] == sizes)
+    return starts[:, None], np.array(PASSAGES)[sizes, :1], column, row, sizes[row]
+
+
 def passage_table(tiles: PatchSet, size: Size, prediction: Prediction) -> dict[str, np.ndarray]:
     """Arrays with a row for each passage, of each size, spread evenly over the picture.
 
     `outputs` has a column for each contrast. The others are as in `RegionScore`.
     """
-    centres = (tiles.boxes[:, :2] + tiles.boxes[:, 2:] / 2) / size
-    members, places, sizes = [], [], []
-    for number, (side, count) in enumerate(PASSAGES):
-        starts = np.linspace(0, 1 - side, count)
-        across, down = ((starts[:, None] <= axis) & (axis < starts[:, None] + side) for axis in centres.T)
-        member = (down[:, None] & across).reshape(count**2, -1)
-        # One that is mostly blank would be a smaller passage than its size says.
-        held = member.sum(axis=1)
-        full = (held >= max(1, held.max() / 2)) & (held < len(centres))
-        members.append(member[full])
-        row, column = np.divmod(np.flatnonzero(full), count)
-        places.append(np.column_stack([starts[column], starts[row], np.full((len(row), 2), side)]))
-        sizes += [number] * len(row)
-    member = np.concatenate(members).astype(np.float32)
-    counts = member.sum(axis=1)
-    shares, weights = counts / len(centres), member / counts[:, None]
+    across, down = ((tiles.boxes[:, :2] + tiles.boxes[:, 2:] / 2) / size).T
+    starts, sides, column, row, sizes = _passage_places()
+    member = ((starts <= across) & (across < starts + sides))[column]
+    member &= ((starts <= down) & (down < starts + sides))[row]
+    held = member.sum(axis=1, dtype=np.float32)
+    # One that is mostly blank would be a smaller passage than its size says.
+    fullest = np.maximum.reduceat(held, np.searchsorted(sizes, range(len(PASSAGES))))
+    full = (held >= np.maximum(1, fullest[sizes] / 2)) & (held < len(across))
+    places = np.hstack([starts[column], starts[row], sides[row], sides[row]])[full]
+    shares, weights = held[full] / len(across), member[full] / held[full, None]
     means = weights @ np.column_stack([each.patches for each in (prediction, *prediction.against.values())])
     return {
-        "sizes": np.array(sizes, np.uint8),
+        "sizes": sizes[full],
         "shares": shares,
-        "boxes": np.rint(np.concatenate(places) * [*size, *size]).astype(np.int32),
+        "boxes": np.rint(places * [*size, *size]).astype(np.int32),
         "outputs": log_odds(means).astype(np.float32),
         "differences": ((means[:, 0] - prediction.patches.mean()) / (1 - shares)).astype(np.float32),
         "embeddings": (weights @ _embedded(tiles)).astype(np.float16),

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +46,9 @@ class References:
             ]
         )
         self.descriptors = self.mean("descriptor")
-        self._passages = cache(self._passage_moments)
+        self._passages, self._rivals_of = cache(self._passage_moments), cache(self._rivals_described)
+        # To most works' verdicts, most contrasts bring the same sides.
+        self._sides = lru_cache(64)(self._sides_without)
 
     def mean(self, array: str) -> np.ndarray:
         """One of the predictions' arrays, averaged over each work's photographs."""
@@ -64,6 +66,18 @@ class References:
         mask[[self._rows[work] for work in works if work in self._rows]] = True
         return mask
 
+    def _rivals_described(self, contrast: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows of a contrast's comparative works, their descriptors, and half those descriptors' squares."""
+        rows = np.flatnonzero(self.against[contrast])
+        descriptors = self.descriptors[rows]
+        return rows, descriptors, np.vecdot(descriptors, descriptors) / 2
+
+    def closest_rival(self, contrast: str, present: Mask, descriptor: np.ndarray) -> str:
+        """The name of the rival who has the nearest work, among a contrast's that are `present`."""
+        rows, descriptors, halves = self._rivals_of(contrast)
+        apart = np.where(present[rows], halves - descriptors @ descriptor, np.inf)
+        return self.rivals[self.works[rows[apart.argmin()]]].name
+
     def _passage_moments(self, contrast: str, share: float) -> np.ndarray:
         """Each work's mean and variance over its passages of one size. NaN for a work that has none."""
         moments = np.full((2, len(self.works)), np.nan)
@@ -75,12 +89,15 @@ class References:
 
     def sides(self, contrast: str, present: Mask, share: float | None = None) -> TwoSides | None:
         """The outputs of the works `present`, or of their passages of a size. None if a side has no work."""
-        means, within = self.outputs[contrast], None
-        if share is not None:  # to two figures, so that regions of about one size share the work
-            means, within = self._passages(contrast, float(f"{share:.2g}"))
-        ours, theirs = (
-            side & present & ~np.isnan(means) for side in (self.autograph, self.against[contrast])
-        )
+        absent = np.flatnonzero(~present & (self.autograph | self.against[contrast]))
+        # A share is taken to two figures, so that regions of about one size share the work.
+        return self._sides(contrast, tuple(absent.tolist()), share and float(f"{share:.2g}"))
+
+    def _sides_without(self, contrast: str, absent: tuple[int, ...], share: float | None) -> TwoSides | None:
+        means, within = (self.outputs[contrast], None) if share is None else self._passages(contrast, share)
+        present = ~np.isnan(means)
+        present[list(absent)] = False
+        ours, theirs = self.autograph & present, self.against[contrast] & present
         if not (ours.any() and theirs.any()):
             return None
         return TwoSides(

@@ -34,7 +34,10 @@ class Disclosure:
 
     def with_titles(self, sentence: str) -> str:
         """A sentence with a title in place of each file's name. Where titles are shared, it keeps both."""
-        return self._files.sub(lambda file: self._titles[file[0]], sentence)
+        if not (named := sorted((file for file in self._titles if file in sentence), key=len, reverse=True)):
+            return sentence
+        files = rf"(?<![\w/.-])(?:{'|'.join(map(re.escape, named))})(?![\w/]|\.\w)"
+        return re.sub(files, lambda file: self._titles[file[0]], sentence)
 
     def worded(self, grounds: Grounds) -> Grounds:
         """A verdict's grounds with titles, and with no sentence that names an undisclosed photograph."""
@@ -57,11 +60,6 @@ class Disclosure:
             for file, entry in self.entries.items()
             if entry.title
         }
-
-    @cached_property
-    def _files(self) -> re.Pattern[str]:
-        longest_first = sorted(self._titles, key=len, reverse=True)
-        return re.compile(rf"(?<![\w/.-])(?:{'|'.join(map(re.escape, longest_first))})(?![\w/]|\.\w)")
 
 
 def name_of(entry: Entry) -> str:
