@@ -24,7 +24,7 @@ from pinxit.stages.passages import Passage
 from pinxit.stages.predict import read_predictions
 from pinxit.storage.addresses import Address, open_store
 from pinxit.storage.pointers import LATEST, RUNS, read_pointer, write_pointer
-from pinxit.storage.store import Store, concurrently
+from pinxit.storage.store import Store
 from pinxit.wording.names import file_slug
 from pinxit.wording.verdicts import Grounds
 
@@ -147,7 +147,7 @@ class Run:
             return read_predictions(self.kept, key)
 
         keys = self.record.methods[method].readings
-        return dict(zip(keys, concurrently(read, keys.values()), strict=True))
+        return dict(zip(keys, self.kept.map(read, keys.values()), strict=True))
 
     @cached_property
     def patches(self) -> pl.DataFrame:

@@ -167,7 +167,7 @@ def _audit(run: Run, new: list[Entry], store: Store, ledger: Ledger, is_exported
             pairs |= {(entry.file, references[index].file): Pair("same-composition") for index in matches}
     else:
         signatures = [keys[entry.file] + SIGNATURE for entry in references]
-        concurrently(lambda key: ledger.cache.copy(run.kept, key, key), signatures)
+        run.kept.map(lambda key: ledger.cache.copy(run.kept, key, key), signatures)
         pairs |= find_pairs(keys, ledger, among=list(range(len(new))))
     entries, joined, _ = join_works(new + references, pairs)
     return audit(ingested, entries, pairs, joined)

@@ -2,6 +2,8 @@ import errno
 import os
 import pickle
 import resource
+import threading
+import time
 import unicodedata
 from contextlib import contextmanager
 from pathlib import Path
@@ -196,6 +198,27 @@ def test_a_file_is_flushed_before_it_gets_its_name_but_the_cache_is_not(tmp_path
     store.write("latest.json", b"{}")
     Cache.at(store).write_entry("fit/a", b"1", {".bin": b"2"})
     assert names == [[".partial"], [".json"]]
+
+
+def test_every_file_of_a_run_is_flushed_before_it_becomes_the_latest(tmp_path, monkeypatch):
+    flushed, fsync = [], os.fsync
+    monkeypatch.setattr(os, "fsync", lambda file: (flushed.append(os.fstat(file).st_ino), fsync(file)))
+    run = run_study(toy_collection(tmp_path / "works", works_a_side=2), out=tmp_path / "out")
+    root = Path(run.store.address)
+    before = flushed[: len(flushed) - flushed[::-1].index((root / "run.json").stat().st_ino)]
+    files = [path for path in root.rglob("*") if path.is_file()]
+    assert any("kept" in path.parts for path in files)
+    assert {path.stat().st_ino for file in files for path in (file, file.parent)} <= set(before)
+
+
+def test_a_folder_that_keeps_each_item_waiting_gets_many_at_once(tmp_path):
+    together = threading.Barrier(20, timeout=30)  # which items taken in turn would never pass
+
+    def slowly(number):
+        time.sleep(0.5) if number == 0 else together.wait()
+        return number
+
+    assert open_store(tmp_path).map(slowly, range(21)) == list(range(21))
 
 
 def test_a_file_dated_in_the_future_is_as_old_as_its_arrival(tmp_path):

@@ -21,7 +21,7 @@ from pinxit.errors import Failure
 from pinxit.storage.addresses import open_store
 from pinxit.storage.leases import PRUNING, RUNNING, leased, live_leases
 from pinxit.storage.pointers import RUN_ID_FORMAT, read_pointer
-from pinxit.storage.store import Store, concurrently
+from pinxit.storage.store import Store
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -106,7 +106,9 @@ class Stage(Generic[T]):
             return
         started, kind = time.monotonic(), self.steps[0].stage
         stored, distinct = self.ledger.cache.list(kind), {step.key: step for step in self.steps}
-        concurrently(self._recall, [step for key, step in distinct.items() if f"{key}.json" in stored])
+        self.ledger.cache.map(
+            self._recall, [step for key, step in distinct.items() if f"{key}.json" in stored]
+        )
         missing = [
             step
             for key, step in distinct.items()
@@ -118,7 +120,7 @@ class Stage(Generic[T]):
         # The steps fill the cores between them. Sharing numpy's own threads, they would take twice as long.
         with ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1):
             yield missing, computed
-        self._results |= concurrently(lambda step: (step.key, step.result()), missing)
+        self._results |= self.ledger.cache.map(lambda step: (step.key, step.result()), missing)
         self.ledger.keys.update(distinct, *(step.uses(self._results[key]) for key, step in distinct.items()))
         tally = self.ledger.tallies[kind]
         tally.computed += sum(computed)

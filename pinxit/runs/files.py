@@ -59,8 +59,9 @@ class RunFiles(Verified):
 
     def copy_all(self, source: Store, copies: Mapping[str, str]) -> None:
         """`copies` has a key in the source for each key here."""
-        self._enter(dict(zip(copies, concurrently(source.checksum, copies.values()), strict=True)))
-        concurrently(lambda key: self.raw.copy(source, copies[key], key), copies)
+        self._enter(dict(zip(copies, source.map(source.checksum, copies.values()), strict=True)))
+        self.raw.map(lambda key: self.raw.copy(source, copies[key], key), copies)
+        self.raw.flush(copies)
 
     def _enter(self, checksums: Mapping[str, str]) -> None:
         """Files are listed before they are written, so that pruning knows what a killed run has left."""

@@ -21,7 +21,6 @@ from pinxit.results import IS_REFERENCE, as_parquet
 from pinxit.runs.tables import PARTS, PATCHES, SCORES, SURVIVAL, TABLES, Area
 from pinxit.stages import assess
 from pinxit.stages.predict import PredictedCollection
-from pinxit.storage.store import concurrently
 from pinxit.wording import verdicts as wording
 from pinxit.wording.findings import Finding, kinds
 from pinxit.wording.sentences import table
@@ -101,7 +100,7 @@ def _patches(predicted: PredictedCollection) -> pl.DataFrame:
 
     if not predicted.steps:
         return pl.DataFrame(schema=PATCHES)
-    boxes, probabilities = zip(*concurrently(read, predicted.steps), strict=True)
+    boxes, probabilities = zip(*predicted.tiled.audited.ledger.cache.map(read, predicted.steps), strict=True)
     files = pl.Series(list(predicted.steps))[np.arange(len(boxes)).repeat([*map(len, boxes)])]
     columns = [files, predicted.tiled.method.name, *np.concatenate(boxes).T, np.concatenate(probabilities)]
     return pl.DataFrame(dict(zip(PATCHES, columns, strict=True)), PATCHES)

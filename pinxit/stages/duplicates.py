@@ -13,7 +13,7 @@ from pinxit.cache.code_version import code_version
 from pinxit.cache.stage import Ledger, Stage, in_threads
 from pinxit.cache.step import Step, adapter, computing
 from pinxit.stages.ingest import read_signature
-from pinxit.storage.store import RESULT, concurrently
+from pinxit.storage.store import RESULT
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Shortlist(Step[Shortlisted]):
     def run(self) -> bool:
         new, candidates = self._since_last_search() if self.among is None else (self.among, [])
         if new:
-            sketches = concurrently(lambda key: sketch(read_signature(self.cache, key)), self.signatures)
+            sketches = self.cache.map(lambda key: sketch(read_signature(self.cache, key)), self.signatures)
             candidates += shortlist(sketches, new)
         searched = self.signatures if self.among is None else []
         return self.keep(Shortlisted(code_version(__name__), searched, sorted(candidates)))

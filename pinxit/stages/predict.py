@@ -18,7 +18,7 @@ from pinxit.evidence.splits import Split, held_out_from, scorer
 from pinxit.geometry import Boxes
 from pinxit.stages.tile import TiledCollection, TilePhotograph
 from pinxit.stages.train import Models, read_model, read_models
-from pinxit.storage.store import RESULT, Store, concurrently
+from pinxit.storage.store import RESULT, Store
 from pinxit.training.examples import PatchSet
 
 ARRAYS, PATCHES = ".safetensors", ".patches.safetensors"
@@ -82,18 +82,18 @@ class PredictPhotograph(Step[Scores]):
         return arrays["boxes"], arrays["probabilities"]
 
     def run(self) -> bool:
-        method, tiles = self.tile.method, _widened(self.tile.tiles())
-        regions, folds, predictions = self.tile.regions, set(self.folds) - {self.scorer}, {}
-        for split, model in zip(self.models, read_models(self.store, self.models.values()), strict=True):
-            is_mapped = split == self.scorer or (regions and split not in folds)
-            with computing:
+        # Even while it reads: with more threads at work, short predictions would take turns more than they compute.
+        with computing:
+            method, tiles = self.tile.method, _widened(self.tile.tiles())
+            regions, folds, predictions = self.tile.regions, set(self.folds) - {self.scorer}, {}
+            for split, model in zip(self.models, read_models(self.store, self.models.values()), strict=True):
+                is_mapped = split == self.scorer or (regions and split not in folds)
                 predictions[split] = (method.predict if is_mapped else method.predict_whole)(model, tiles)
-        found = read(tiles, self.tile.view.size, regions, predictions, self.scorer, self.folds)
-        for tile in self.altered:
-            again, model = _widened(tile.tiles()), read_model(self.store, self.models[self.scorer])
-            with computing:
+            found = read(tiles, self.tile.view.size, regions, predictions, self.scorer, self.folds)
+            for tile in self.altered:
+                again, model = _widened(tile.tiles()), read_model(self.store, self.models[self.scorer])
                 prediction = {self.scorer: method.predict(model, again)}
-            found.altered[tile.alteration] = region_scores(again, tile.regions, prediction, self.scorer)
+                found.altered[tile.alteration] = region_scores(again, tile.regions, prediction, self.scorer)
         patches = {"boxes": tiles.boxes, "probabilities": predictions[self.scorer].patches.astype(np.float32)}
         return self.keep(_scores(found), {ARRAYS: _saved(found.arrays), PATCHES: _saved(patches)})
 
@@ -109,7 +109,8 @@ class PredictedCollection:
     @cached_property
     def predictions(self) -> dict[str, Predictions]:
         """By file. A run that has nothing to compute does not read them."""
-        found = concurrently(lambda step: read_predictions(step.cache, step.key), self.steps.values())
+        cache = self.tiled.audited.ledger.cache
+        found = cache.map(lambda step: read_predictions(cache, step.key), self.steps.values())
         return dict(zip(self.steps, found, strict=True))
 
 

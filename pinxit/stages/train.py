@@ -1,6 +1,7 @@
 """Train: models, each on the reference works that its split leaves in."""
 
 import dataclasses
+import random
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
@@ -23,7 +24,7 @@ from pinxit.evidence.splits import Split
 from pinxit.methods.method import Method
 from pinxit.stages.audit import rivals_of
 from pinxit.stages.tile import TiledCollection, read_tiles
-from pinxit.storage.store import Store, concurrently, prefetch
+from pinxit.storage.store import Store, prefetch
 from pinxit.training.examples import Example, Model, PatchSet
 from pinxit.wording.names import counted
 
@@ -46,7 +47,10 @@ def _tiles_bytes(tiles: PatchSet) -> int:
     )
 
 
-@cached(LRUCache(REMEMBERED_BYTES, _tiles_bytes), condition=threading.Condition())
+_tiles: LRUCache[object, PatchSet] = LRUCache(REMEMBERED_BYTES, _tiles_bytes)
+
+
+@cached(_tiles, condition=threading.Condition())
 def _training_tiles(cache: Store, key: str, method: Method) -> PatchSet:
     return method.for_training(read_tiles(cache, key))
 
@@ -132,8 +136,12 @@ class TrainModel(Step[None]):
 
         # Even while it reads: tiles that are too many to remember would be held once for every fit that waits.
         with computing:
-            used = [*chain(*self._parted())]
-            models = self.fit(dict(zip(used, concurrently(example, used), strict=True)).__getitem__)
+            unread = [
+                r for r in chain(*self._parted()) if hashkey(self.cache, r.tiles, self.method) not in _tiles
+            ]
+            random.shuffle(unread)  # so that fits that start together share the reading
+            fetched = dict(zip(unread, self.cache.map(example, unread), strict=True))
+            models = self.fit(lambda reference: fetched.get(reference) or example(reference))
         model = (
             {name: np.stack([each[name] for each in models]) for name in models[0]}
             if models[1:]

@@ -4,16 +4,15 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from pinxit.errors import BadInput, Failure
-from pinxit.storage.store import Store, Stored
+from pinxit.storage.store import R, Store, Stored, T, concurrently
 from pinxit.storage.verified import Verified
 
-T = TypeVar("T")
 WINDOWS = os.name == "nt"
 MOST_TRIES, PAUSE_SECONDS = 50, 0.02
 
@@ -60,8 +59,8 @@ class Folder(Store):
 
     def read(self, key: str) -> bytes:
         try:
-            with self.local(key) as path:
-                return path.read_bytes()
+            with self.local(key) as path, path.open("rb", buffering=0) as file:
+                return file.read()
         except (FileNotFoundError, NotADirectoryError):
             raise FileNotFoundError(self.address_of(key)) from None
         except OSError as error:
@@ -71,6 +70,15 @@ class Folder(Store):
         if not (path := self.root / key).is_file():
             raise FileNotFoundError(str(path))
         return nullcontext(path)
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Sequence[R]:
+        """In turn, for as long as the process stays busy: where nothing waits, threads only get in each other's way."""
+        started, worked, rest, results = time.monotonic(), time.process_time(), iter(items), []
+        for item in rest:
+            results.append(function(item))
+            if time.monotonic() - started > 2 * (time.process_time() - worked) + PAUSE_SECONDS:
+                break
+        return results + concurrently(function, rest)
 
     def _replace(self, key: str, fill: Callable[[BinaryIO], object], flush: bool = True) -> None:
         path = self.root / key
@@ -87,7 +95,7 @@ class Folder(Store):
         except OSError as error:
             with suppress(OSError):
                 partial.unlink()
-            raise Failure(f"Could not write {path}: {error.strerror}. Earlier results are whole.") from error
+            raise _unwritten(path, error) from error
         if flush:
             _flush_names(path.parent)
 
@@ -124,7 +132,20 @@ class Folder(Store):
         if isinstance(source, Verified):  # which has the whole file in memory anyway
             return super().copy(source, source_key, key)
         with source.local(source_key) as path, path.open("rb") as original:
-            return self._replace(key, lambda file: shutil.copyfileobj(original, file))
+            return self._replace(key, lambda file: shutil.copyfileobj(original, file), flush=False)
+
+    def flush(self, keys: Collection[str]) -> None:
+        def flush_file(key: str) -> None:
+            try:
+                # Windows flushes only what may be written.
+                with (self.root / key).open("rb+", buffering=0) as file:
+                    os.fsync(file.fileno())
+            except OSError as error:
+                raise _unwritten(self.root / key, error) from error
+
+        concurrently(flush_file, keys)
+        for folder in {key.rpartition("/")[0] for key in keys}:
+            _flush_names(self.root / folder)
 
     def delete(self, key: str) -> None:
         (self.root / key).unlink(missing_ok=True)
@@ -170,6 +191,10 @@ def _is_the_systems(key: str) -> bool:
     """What a drive has at its root, and editors leave about, which is often closed to the user."""
     names = ("lost+found", "System Volume Information", "$RECYCLE.BIN", "#recycle", "@eaDir")
     return any(part.startswith(".") or part in names for part in key.split("/"))
+
+
+def _unwritten(path: Path, error: OSError) -> Failure:
+    return Failure(f"Could not write {path}: {error.strerror}. Earlier results are whole.")
 
 
 def _unreadable(path: Path, error: OSError) -> str:

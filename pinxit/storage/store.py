@@ -3,7 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
@@ -70,8 +70,17 @@ class Store(ABC):
     @abstractmethod
     def delete(self, key: str) -> None: ...
 
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Sequence[R]:
+        """Map a function that does little but read or write here, in whichever way is quickest."""
+        return concurrently(function, items)
+
     def copy(self, source: "Store", source_key: str, key: str) -> None:
-        self.write(key, source.read(source_key))
+        """As a write without `flush`."""
+        self.write(key, source.read(source_key), flush=False)
+
+    def flush(self, keys: Collection[str]) -> None:
+        """Make these files safe from a power cut. For many, that is far quicker than one by one."""
+        return
 
     def write_if_unchanged(self, key: str, data: bytes, before: bytes | None) -> bool:
         """Replace a user's file unless it is no longer `before`, which is None if there was none. Whether it was."""

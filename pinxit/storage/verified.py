@@ -2,12 +2,12 @@
 
 import tempfile
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinxit.storage.store import Store, Stored
+from pinxit.storage.store import R, Store, Stored, T
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,9 @@ class Verified(Store):
 
     def list(self, folder: str = "") -> dict[str, Stored]:
         return self.raw.list(folder)
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Sequence[R]:
+        return self.raw.map(function, items)
 
     @contextmanager
     def local(self, key: str) -> Iterator[Path]:
