@@ -1,7 +1,7 @@
 """Whole commands, timed as a user starts them, with the Prefect server already up.
 
 python -m benchmarks.run_speed study COLLECTION    cold, unchanged, with a work added, and `score`
-python -m benchmarks.run_speed many COLLECTION     a tenth of it, all of it, and each with a reference work added
+python -m benchmarks.run_speed many COLLECTION     a tenth of it, all of it, and each with works added
 python -m benchmarks.run_speed commands            every command, and the same from Python
 python -m benchmarks.run_speed methods             every method
 python -m benchmarks.run_speed giant               one 20,000 × 15,000 TIFF; give --store s3://BUCKET
@@ -15,6 +15,7 @@ import sys
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from time import perf_counter, sleep
 
@@ -114,22 +115,44 @@ def study(pinxit: Release, folder: Path, options: argparse.Namespace) -> None:
     print(open_run(out).record.timings)
 
 
+def quartered(collection: Path, folder: Path) -> Path:
+    """A collection with four times the works: each quarter of each picture, enlarged to the picture's size."""
+    folder.mkdir()
+    rows = ["file,artist"]
+    for row in (collection / "works.csv").read_text("utf-8-sig").splitlines()[1:]:
+        file, artist = row.split(",")[:2]
+        picture = Image.open(collection / file).convert("RGB")
+        across, down = picture.width // 2, picture.height // 2
+        for left, top in product((0, across), (0, down)):
+            quarter = picture.resize(picture.size, box=(left, top, left + across, top + down))
+            quarter.save(folder / (name := f"{len(rows)}.jpg"), quality=90)
+            rows.append(f"{name},{artist}")
+    (folder / "works.csv").write_text("\n".join(rows), "utf-8")
+    return folder
+
+
 def many(pinxit: Release, folder: Path, options: argparse.Namespace) -> None:
-    header, *rows = (options.collection / "works.csv").read_text("utf-8-sig").splitlines()
-    works, costs = min(options.works, len(rows) - 1), []
+    source = quartered(options.collection, folder / "quarters") if options.quartered else options.collection
+    header, *rows = (source / "works.csv").read_text("utf-8-sig").splitlines()
+    works, colds = min(options.works, len(rows) - 2), []
     for count in (works // 10, works):
         (collection := folder / str(count)).mkdir()
         address, out = placed(collection, options.store)
         run = "run", address, "--artist", rows[0].split(",")[1], "--out", out
-        for title, start, end in (("cold", 0, count), ("one reference work added", count, count + 1)):
+        for title, start, end, listed in (
+            ("cold", 0, count, count),
+            ("one reference work added", count, count + 1, count + 1),
+            ("one questioned work added", count + 1, count + 2, count + 1),
+        ):
             for file in (row.split(",")[0] for row in rows[start:end]):
-                open_store(address).write(file, (options.collection / file).read_bytes(), flush=False)
-            open_store(address).write("works.csv", "\n".join([header, *rows[:end]]).encode())
-            costs.append(pinxit(f"{count} works, {title}", *run))
+                open_store(address).write(file, (source / file).read_bytes(), flush=False)
+            open_store(address).write("works.csv", "\n".join([header, *rows[:listed]]).encode())
+            pinxit(f"{count} works, {title}", *run)
             print(open_run(out).record.timings)
+        colds.append(pinxit.costs[f"{count} works, cold"])
     print(
-        f"{costs[2].seconds / costs[0].seconds:.1f} times the time, "
-        f"{costs[2].megabytes / costs[0].megabytes:.2f} times the memory"
+        f"{colds[1].seconds / colds[0].seconds:.1f} times the time, "
+        f"{colds[1].megabytes / colds[0].megabytes:.2f} times the memory"
     )
 
 
@@ -179,7 +202,8 @@ def main() -> None:
     parser.add_argument("--size", choices=SIZES, default="small", help="of photographs: 500 or 4,000 px")
     parser.add_argument("--store", default="", help="an empty s3:// prefix, to work there instead of on disk")
     parser.add_argument("--keep", type=Path, help="an empty folder to work in, which is left to look at")
-    parser.add_argument("--works", type=int, default=10_000, help="the most, for `many`")
+    parser.add_argument("--works", type=int, default=9_998, help="the most, for `many`, before it adds two")
+    parser.add_argument("--quartered", action="store_true", help="for `many`: make four works of each")
     parser.add_argument("--beside", type=Path, help="another release's `pinxit`")
     options = parser.parse_args()
     ours, *others = map(Release, filter(None, [Path(sys.executable).with_name("pinxit"), options.beside]))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,7 +87,10 @@ class PredictPhotograph(Step[Scores]):
         with computing:
             method, tiles = self.tile.method, _widened(self.tile.tiles())
             regions, folds, predictions = self.tile.regions, set(self.folds) - {self.scorer}, {}
-            for split, model in zip(self.models, read_models(self.store, self.models.values()), strict=True):
+            keys = dict(
+                sorted(self.models.items(), key=itemgetter(1))
+            )  # so that each file of folds is read once
+            for split, model in zip(keys, read_models(self.store, keys.values()), strict=True):
                 is_mapped = split == self.scorer or (regions and split not in folds)
                 predictions[split] = (method.predict if is_mapped else method.predict_whole)(model, tiles)
             found = read(tiles, self.tile.view.size, regions, predictions, self.scorer, self.folds)
@@ -131,4 +135,6 @@ def plan_predictions(tiled: TiledCollection, models: Models) -> Stage[PredictedC
         else:
             tiled.leave_out(file, "no-model")
     predicted = PredictedCollection(tiled, models, steps)
-    return Stage(f"Scoring with {tiled.method.name}", ledger, list(steps.values()), lambda _: predicted)
+    # Those whose folds share a file go together, since a large study's are too many to remember.
+    ordered = sorted(steps.values(), key=lambda step: step.models[step.scorer])
+    return Stage(f"Scoring with {tiled.method.name}", ledger, ordered, lambda _: predicted)
