@@ -28,6 +28,7 @@ for command in (
 
 def main() -> None:
     keep_freed_memory()
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # the steps fill the cores between them
     gc.set_threshold(50_000)  # or collecting takes a second of every start, while torch and Prefect load
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
