@@ -121,7 +121,8 @@ def gallery(tmp_path_factory):
     Image.open(folder / "images/03-master.jpg").save(folder / "again.png")
     noise = np.random.default_rng(0).integers(0, 256, (210, 280, 3), np.uint8)
     Image.fromarray(noise.repeat(2, 0).repeat(2, 1)).save(folder / "noise.png")
-    changes = {"images/11-hatcher.jpg": {"use": "control"}, "images/26-copyist.jpg": {"artist": "Jan Once"}}
+    # The control is a typical work. Two of his others are at the limit of novelty, where rounding decides.
+    changes = {"images/15-hatcher.jpg": {"use": "control"}, "images/26-copyist.jpg": {"artist": "Jan Once"}}
     added = [{"file": file} for file in ("grey.jpg", "small.jpg", "again.png", "noise.png")]
     edit_catalogue(folder, changes | {BY_MASTER: {"title": AWKWARD_TITLE}}, added)
     with (folder / "regions.csv").open("a") as regions:
@@ -154,7 +155,7 @@ def test_every_work_and_region_gets_each_painter_once_and_a_control_its_own_firs
     for _, own in rows.group_by("file", "region"):
         assert own["rank"].to_list() == [1, 2, 3, 4] and own["candidate"].n_unique() == 4
     assert len(rows.filter(file=BY_TWO_HANDS, region=PART_NAME)) == 4
-    assert answers(published, "images/11-hatcher.jpg")[""].plausible[0] == HATCHER
+    assert answers(published, "images/15-hatcher.jpg")[""].plausible[0] == HATCHER
     assert published.ranking.confusion.sum(axis=1).tolist() == [10, 3, 4, 7]
     assert "Jan Once" in published.ranking.cautions[0] and HATCHER in published.ranking.cautions[-1]
 
