@@ -2,14 +2,15 @@
 
 import dataclasses
 import io
+import threading
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
@@ -33,6 +34,7 @@ from pinxit.training.examples import PatchSet
 from pinxit.wording.findings import Finding
 
 TILES = ".parquet"
+DECODED_BYTES = 2**27  # of questioned photographs, kept for their alterations
 
 
 def to_parquet(tiles: PatchSet) -> bytes:
@@ -131,19 +133,15 @@ class TilePhotograph(Step[int]):
 
     def run(self) -> bool:
         paint = read_paint(self.cache, self.photograph)
-        with self.collection.local(self.entry.key) as path, computing:
-            picture = self._picture(path, paint)
+        pixels = _decoded(self) if self.entry.is_reference else _decoded_once(self).copy()
+        with computing:
+            picture = self._picture(pixels, paint)
             tiles = self.method.prepare(picture, self.scale)
         tiles = dataclasses.replace(tiles, arrays=baseline_features(picture) | tiles.arrays)
         return self.keep(len(tiles.boxes), {TILES: to_parquet(tiles)} if len(tiles.boxes) else None)
 
-    def _picture(self, path: Path, paint: NDArray[np.bool_]) -> Picture:
-        if hash_file(path) != self.photograph.sha256:
-            raise Failure(f"{self.entry.file} changed while the study was running. Run it again.")
-        pixels, whole = (
-            decode_within(path, self.entry.file, self.seen, self.view.size),
-            Box(0, 0, *self.view.size),
-        )
+    def _picture(self, pixels: NDArray[np.uint8], paint: NDArray[np.bool_]) -> Picture:
+        whole = Box(0, 0, *self.view.size)
         if self.alteration:
             pixels = altered(pixels, self.alteration, self.quality)
         in_preview = self.seen.mapped(homography(self.photograph.frame, Box(0, 0, *paint.shape[::-1])))
@@ -154,6 +152,21 @@ class TilePhotograph(Step[int]):
             regions if self.method.reads_regions else {},
             retaken(pixels, int(self.photograph.sha256, 16)) if self.with_retake else None,
         )
+
+
+def _decoded(tile: TilePhotograph) -> NDArray[np.uint8]:
+    with tile.collection.local(tile.entry.key) as path, computing:
+        if hash_file(path) != tile.photograph.sha256:
+            raise Failure(f"{tile.entry.file} changed while the study was running. Run it again.")
+        return decode_within(path, tile.entry.file, tile.seen, tile.view.size)
+
+
+# A large scan takes longer to fetch and decode than all of its alterations take to tile.
+_decoded_once = cached(
+    LRUCache[object, NDArray[np.uint8]](DECODED_BYTES, lambda pixels: pixels.nbytes),
+    key=lambda tile: (tile.photograph.sha256, tile.seen, tile.view.size),
+    condition=threading.Condition(),
+)(_decoded)
 
 
 @dataclass
