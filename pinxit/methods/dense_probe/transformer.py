@@ -20,16 +20,17 @@ LINEAR_LAYERS = "attn.qkv", "attn.proj", "mlp.fc1", "mlp.fc2"  # of a block
 _loading = threading.Lock()
 
 
-def _has_onednn() -> bool:
-    return device().type == "cpu" and torch.backends.mkldnn.is_available()
+def _uses_onednn() -> bool:
+    """For bfloat16 on a CPU. In float32, torch's own matrix product is a seventh quicker."""
+    return device().type == "cpu" and precision() == torch.bfloat16 and torch.backends.mkldnn.is_available()
 
 
 class Linear:
-    """A frozen linear layer. On a CPU its weights are laid out once for oneDNN, and not at every call."""
+    """A frozen linear layer. For oneDNN its weights are laid out once, and not at every call."""
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
         self._weight, self._bias = (each.to(device(), precision()) for each in (weight.flatten(1), bias))
-        if _has_onednn():
+        if _uses_onednn():
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, USUAL_TOKENS)
 
     def __call__(self, tokens: torch.Tensor) -> torch.Tensor:
@@ -41,7 +42,7 @@ class Linear:
 def _attention(projected: torch.Tensor) -> torch.Tensor:
     """(n, tokens, channels), from the queries, keys and values (n, tokens, 3 × channels)."""
     query, key, value = projected.unflatten(2, (3, -1, HEAD)).permute(2, 0, 3, 1, 4)
-    if _has_onednn() and projected.dtype == torch.bfloat16:  # where the fused kernel is twice as slow
+    if _uses_onednn():  # where the fused kernel is twice as slow
         # torch's own softmax is four times as slow on rows that do not fill its vectors.
         attended = (query * HEAD**-0.5 @ key.mT).to_mkldnn().softmax(dim=3).to_dense() @ value
     else:
