@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from safetensors.torch import load_file, save_file
 from sklearn.linear_model import Ridge
 
 from pinxit.demo.painter import paint
@@ -14,7 +15,7 @@ from pinxit.methods.backbones import pretrained
 from pinxit.methods.dense_probe.cells import is_plain, stretched
 from pinxit.methods.dense_probe.method import DenseProbe
 from pinxit.methods.dense_probe.probe import Whitening, leave_out_ridge
-from pinxit.methods.dense_probe.transformer import transformer
+from pinxit.methods.dense_probe.transformer import Linear, transformer
 from pinxit.methods.dense_probe.views import DETAIL, WIDTH
 from pinxit.methods.method import Picture
 from pinxit.methods.scale import Extent, Scale
@@ -105,6 +106,14 @@ def test_the_transformer_is_timms():
     with torch.inference_mode():
         found = ours.normed([*ours.layers(images.to(device(), precision()))][-1]).float().cpu()
         assert torch.cosine_similarity(found, theirs.forward_features(images), dim=2).min() > 0.99
+
+
+def test_a_layer_in_float32_keeps_its_weights_when_their_file_is_overwritten(tmp_path, monkeypatch):
+    monkeypatch.setattr("pinxit.methods.dense_probe.transformer.precision", lambda: torch.float32)
+    save_file({"weight": torch.ones(64, 64), "bias": torch.ones(64)}, path := tmp_path / "layer.safetensors")
+    layer = Linear(**load_file(path))
+    path.write_bytes(bytes(path.stat().st_size))
+    assert layer(torch.ones(1, 64, device=device())).tolist() == [[65] * 64]
 
 
 def test_a_linear_colour_cast_is_undone_and_a_blank_passage_is_plain():

@@ -29,7 +29,9 @@ class Linear:
     """A frozen linear layer. For oneDNN its weights are laid out once, and not at every call."""
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
-        self._weight, self._bias = (each.to(device(), precision()) for each in (weight.flatten(1), bias))
+        # Copies, since loaded tensors are mapped from a file that may be overwritten.
+        self._weight = weight.flatten(1).to(device(), precision(), copy=True)
+        self._bias = bias.to(device(), precision(), copy=True)
         if _uses_onednn():
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, USUAL_TOKENS)
 
